@@ -1,0 +1,81 @@
+//! A run's records, indexed so that they can be read again and again.
+
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom};
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+
+use tautline_logformat::recording::{Extent, Header};
+use tautline_logformat::{Fact, Problem};
+
+use crate::Cursor;
+
+/// One run, whatever it was read from.
+#[derive(Debug, Default)]
+#[non_exhaustive]
+pub struct Trace {
+    /// One for each worker that was read, in the order of their ids.
+    pub streams: Vec<Stream>,
+    /// Names and the dataflow's shape. Problems and gaps are under `problems` instead.
+    pub facts: Vec<Fact>,
+    /// What was wrong with the input.
+    pub problems: Vec<Problem>,
+}
+
+/// One worker's records.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Stream {
+    /// The worker's id.
+    pub worker: u64,
+    /// The header of its recording, if it came from one.
+    pub header: Option<Header>,
+    pub(crate) blocks: Vec<Place>,
+}
+
+impl Stream {
+    /// What each block with records covers, in order.
+    pub fn extents(&self) -> impl DoubleEndedIterator<Item = Extent> + '_ {
+        self.blocks.iter().map(|place| place.extent).filter(|extent| extent.records > 0)
+    }
+
+    /// Reads the records from the start.
+    pub fn cursor(&self) -> Cursor<'_> {
+        Cursor::new(self)
+    }
+}
+
+/// Where one block is stored.
+#[derive(Debug)]
+pub(crate) struct Place {
+    pub store: Arc<Store>,
+    pub offset: u64,
+    pub bytes: u32,
+    pub extent: Extent,
+    /// Whether records are missing between this block and the next.
+    pub gap_follows: bool,
+}
+
+/// A file of blocks.
+#[derive(Debug)]
+pub(crate) struct Store {
+    /// The input that the blocks came from.
+    pub path: PathBuf,
+    /// A nameless temporary file. Without one, `path` is opened for each read, since a run may
+    /// have more workers than a process may have open files.
+    pub spill: Option<Mutex<File>>,
+}
+
+impl Place {
+    pub fn read(&self, buffer: &mut Vec<u8>) -> io::Result<()> {
+        buffer.resize(self.bytes as usize, 0);
+        let mut read = |mut file: &File| {
+            file.seek(SeekFrom::Start(self.offset))?;
+            file.read_exact(buffer)
+        };
+        match &self.store.spill {
+            Some(file) => read(&file.lock().unwrap_or_else(|poisoned| poisoned.into_inner())),
+            None => read(&File::open(&self.store.path)?),
+        }
+    }
+}
