@@ -1,149 +1,223 @@
 //! What every importer writes to: records in any order become a [`Trace`] in a temporary file.
 
 use std::collections::BTreeMap;
-use std::io::{self, Seek, SeekFrom, Write};
+use std::io;
 use std::path::Path;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use tautline_logformat::recording::{Block, BlockBuilder};
-use tautline_logformat::{Event, Fact, MAX_WORKERS, Problem, Sample};
+use tautline_logformat::{Event, Fact, MAX_WORKERS, Problem, ProblemKind, Sample};
 
+use crate::facts::Facts;
 use crate::trace::{Place, Store};
-use crate::{Error, Stream, Trace};
+use crate::{Error, Options, Stream, Trace};
+
+/// A worker gets a block of its own from this many records on. A block's tables are not small.
+const FEW: usize = 128;
 
 /// Gathers one run. Memory stays flat while each worker's records come in order.
 pub struct Builder {
     store: Arc<Store>,
+    options: Options,
     workers: BTreeMap<u64, Timeline>,
-    facts: Vec<Fact>,
+    facts: Facts,
     problems: Vec<Problem>,
+    any_record: bool,
 }
 
 #[derive(Default)]
 struct Timeline {
-    block: BlockBuilder,
-    blocks: Vec<Place>,
+    records: u64,
+    blocks: Option<Box<Blocks>>,
+    /// The first few records, or everything from the first that came out of order.
+    loose: Vec<Event>,
+    loose_samples: Vec<Sample>,
+}
+
+/// Records that came in order.
+#[derive(Default)]
+struct Blocks {
+    open: BlockBuilder,
+    written: Vec<Place>,
     last: (u64, u64),
-    /// Everything from the first record that came out of order.
-    unsorted: Vec<Event>,
-    samples: Vec<Sample>,
 }
 
 impl Builder {
     /// `input` is named in errors.
-    pub fn new(input: &Path) -> io::Result<Self> {
-        let spill = Some(Mutex::new(tempfile::tempfile().map_err(spill_error)?));
-        let store = Arc::new(Store { path: input.to_owned(), spill });
-        Ok(Self { store, workers: BTreeMap::new(), facts: Vec::new(), problems: Vec::new() })
+    pub fn new(input: &Path, options: &Options) -> io::Result<Self> {
+        Ok(Self {
+            store: Store::temporary(input)?,
+            options: options.clone(),
+            workers: BTreeMap::new(),
+            facts: Facts::default(),
+            problems: Vec::new(),
+            any_record: false,
+        })
     }
 
-    /// Adds a record. Those with equal timestamps and `seq_no`s keep the order of adding.
-    pub fn push(&mut self, worker: u64, event: &Event) -> io::Result<()> {
-        timeline(&mut self.workers, worker)?.push(event, &self.store)
+    /// Adds a record, and numbers it: those with equal timestamps keep the order of adding.
+    pub fn push(&mut self, worker: u64, event: Event) -> io::Result<()> {
+        self.add(worker, event, false)
+    }
+
+    /// Adds a record that has a `seq_no` of its own.
+    pub fn push_numbered(&mut self, worker: u64, event: &Event) -> io::Result<()> {
+        self.add(worker, *event, true)
+    }
+
+    fn add(&mut self, worker: u64, mut event: Event, numbered: bool) -> io::Result<()> {
+        self.any_record = true;
+        let timeline = timeline(&mut self.workers, worker)?;
+        event.seq_no = if numbered { event.seq_no } else { timeline.records };
+        timeline.records += 1;
+        if self.options.includes(worker) { timeline.push(event, &self.store) } else { Ok(()) }
     }
 
     /// Adds a sample, at any point.
     pub fn sample(&mut self, sample: Sample) -> io::Result<()> {
         let timeline = timeline(&mut self.workers, sample.local_worker)?;
-        if timeline.unsorted.is_empty() && sample.timestamp >= timeline.last.0 {
-            timeline.block.sample(&sample)?;
-            return timeline.spill_if_full(&self.store);
+        match &mut timeline.blocks {
+            _ if !self.options.includes(sample.local_worker) => {}
+            Some(blocks) if timeline.loose.is_empty() && sample.timestamp >= blocks.last.0 => {
+                blocks.sample(&sample, &self.store)?;
+            }
+            _ => timeline.loose_samples.push(sample),
         }
-        timeline.samples.push(sample);
         Ok(())
     }
 
-    pub fn fact(&mut self, fact: Fact) {
+    /// Adds a fact. A worker that one describes gets a stream, even with no records.
+    pub fn fact(&mut self, fact: Fact) -> io::Result<()> {
         match fact {
-            Fact::Problem(problem) => self.problems.push(problem),
-            fact => self.facts.push(fact),
+            Fact::Problem(problem) => self.problem(problem),
+            Fact::Gap(gap) => {
+                let message = format!(
+                    "Worker {} dropped {} records between the timestamps {} and {}. Give the \
+                     source a larger buffer or a faster output.",
+                    gap.worker, gap.records, gap.from, gap.until
+                );
+                self.problem(Problem::new(ProblemKind::DroppedRecords, gap.records, message));
+            }
+            fact => {
+                if let Fact::Worker(worker) = &fact {
+                    timeline(&mut self.workers, worker.worker)?;
+                }
+                self.facts.add(fact)?;
+            }
         }
+        Ok(())
+    }
+
+    pub fn problem(&mut self, problem: Problem) {
+        self.problems.push(problem);
+    }
+
+    pub fn has_problem(&self, kind: ProblemKind) -> bool {
+        self.problems.iter().any(|problem| problem.kind == kind)
+    }
+
+    /// How many workers have come up so far, in any share.
+    pub fn workers(&self) -> usize {
+        self.workers.len()
     }
 
     pub fn finish(self) -> Result<Trace, Error> {
+        if !self.any_record {
+            let hint = self.problems.first().map(|problem| format!(" ({})", problem.message));
+            let cause = format!("it holds no records{}", hint.unwrap_or_default());
+            return Err(Error::new(&self.store.path, cause));
+        }
         let mut streams = Vec::new();
         for (worker, timeline) in self.workers {
-            let blocks = timeline.finish(worker, &self.store)?;
-            streams.push(Stream { worker, header: None, blocks });
+            if self.options.includes(worker) {
+                let blocks = timeline.finish(worker, &self.store)?;
+                streams.push(Stream { worker, header: None, blocks });
+            }
         }
-        Ok(Trace { streams, facts: self.facts, problems: self.problems })
+        let problems = if self.options.includes(0) { self.problems } else { Vec::new() };
+        Ok(Trace { streams, facts: self.facts.into_vec(), problems })
     }
 }
 
 fn timeline(workers: &mut BTreeMap<u64, Timeline>, worker: u64) -> io::Result<&mut Timeline> {
     if workers.len() == MAX_WORKERS && !workers.contains_key(&worker) {
-        return Err(io::Error::other(format!(
-            "it has more than the limit of {MAX_WORKERS} workers"
-        )));
+        let cause = format!("it has more than the limit of {MAX_WORKERS} workers");
+        return Err(io::Error::other(cause));
     }
     Ok(workers.entry(worker).or_default())
 }
 
+fn order(event: &Event) -> (u64, u64) {
+    (event.timestamp, event.seq_no)
+}
+
 impl Timeline {
-    fn push(&mut self, event: &Event, store: &Arc<Store>) -> io::Result<()> {
-        let order = (event.timestamp, event.seq_no);
-        if order < self.last || !self.unsorted.is_empty() {
-            self.unsorted.push(*event);
-            return Ok(());
+    fn push(&mut self, event: Event, store: &Arc<Store>) -> io::Result<()> {
+        match &mut self.blocks {
+            Some(blocks) if self.loose.is_empty() && order(&event) >= blocks.last => {
+                return blocks.push(&event, store);
+            }
+            _ => self.loose.push(event),
         }
-        self.last = order;
-        self.block.push(event)?;
-        self.spill_if_full(store)
-    }
-
-    fn spill_if_full(&mut self, store: &Arc<Store>) -> io::Result<()> {
-        if self.block.is_full() { self.spill(store) } else { Ok(()) }
-    }
-
-    fn spill(&mut self, store: &Arc<Store>) -> io::Result<()> {
-        let (Some(file), false) = (&store.spill, self.block.is_empty()) else { return Ok(()) };
-        let bytes = self.block.finish(0);
-        let extent = Block::parse(&bytes).ok_or(io::ErrorKind::InvalidData)?.extent();
-        let mut file = file.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
-        let offset = file.seek(SeekFrom::End(0))?;
-        file.write_all(&bytes).map_err(spill_error)?;
-        let (store, bytes) = (store.clone(), bytes.len() as u32);
-        self.blocks.push(Place { store, offset, bytes, extent, gap_follows: false });
+        if self.blocks.is_none() && self.loose.len() == FEW {
+            self.blocks = Some(Box::new(self.sort_loose(store)?));
+        }
         Ok(())
     }
 
     fn finish(mut self, worker: u64, store: &Arc<Store>) -> Result<Vec<Place>, Error> {
         let failed = |error| Error::new(&store.path, error);
-        self.spill(store).map_err(failed)?;
-        if self.unsorted.is_empty() && self.samples.is_empty() {
-            return Ok(self.blocks);
+        if let Some(blocks) = self.blocks.take() {
+            let blocks = blocks.finish(store).map_err(failed)?;
+            if self.loose.is_empty() && self.loose_samples.is_empty() {
+                return Ok(blocks);
+            }
+            let stream = Stream { worker, header: None, blocks };
+            let (events, samples) = stream.cursor().read_through(u64::MAX)?;
+            self.loose.splice(..0, events);
+            self.loose_samples.splice(..0, samples);
         }
-        let stream = Stream { worker, header: None, blocks: self.blocks };
-        let (mut events, mut samples) = stream.cursor().read_through(u64::MAX)?;
-        events.append(&mut self.unsorted);
-        events.sort_by_key(|event| (event.timestamp, event.seq_no));
-        samples.append(&mut self.samples);
-        samples.sort_by_key(|sample| sample.timestamp);
-        Self::sorted(&events, samples, store).map_err(failed)
+        self.sort_loose(store).and_then(|blocks| blocks.finish(store)).map_err(failed)
     }
 
-    fn sorted(
-        events: &[Event],
-        samples: Vec<Sample>,
-        store: &Arc<Store>,
-    ) -> io::Result<Vec<Place>> {
-        let mut sorted = Self::default();
-        let mut events = events.iter().peekable();
-        for sample in samples {
+    fn sort_loose(&mut self, store: &Arc<Store>) -> io::Result<Blocks> {
+        self.loose.sort_by_key(order);
+        self.loose_samples.sort_by_key(|sample| sample.timestamp);
+        let mut blocks = Blocks::default();
+        let mut events = std::mem::take(&mut self.loose).into_iter().peekable();
+        for sample in self.loose_samples.drain(..) {
             while let Some(event) = events.next_if(|event| event.timestamp < sample.timestamp) {
-                sorted.push(event, store)?;
+                blocks.push(&event, store)?;
             }
-            sorted.block.sample(&sample)?;
-            sorted.spill_if_full(store)?;
+            blocks.sample(&sample, store)?;
         }
-        events.try_for_each(|event| sorted.push(event, store))?;
-        sorted.spill(store)?;
-        Ok(sorted.blocks)
+        events.try_for_each(|event| blocks.push(&event, store))?;
+        Ok(blocks)
     }
 }
 
-fn spill_error(error: io::Error) -> io::Error {
-    let folder = std::env::temp_dir();
-    let message = format!("cannot write a temporary file in {}: {error}", folder.display());
-    io::Error::new(error.kind(), message)
+impl Blocks {
+    fn push(&mut self, event: &Event, store: &Arc<Store>) -> io::Result<()> {
+        self.last = order(event);
+        self.open.push(event)?;
+        if self.open.is_full() { self.write(store) } else { Ok(()) }
+    }
+
+    fn sample(&mut self, sample: &Sample, store: &Arc<Store>) -> io::Result<()> {
+        self.open.sample(sample)?;
+        if self.open.is_full() { self.write(store) } else { Ok(()) }
+    }
+
+    fn write(&mut self, store: &Arc<Store>) -> io::Result<()> {
+        let bytes = self.open.finish(0);
+        self.written.push(store.append(&Block::parse(&bytes).ok_or(io::ErrorKind::InvalidData)?)?);
+        Ok(())
+    }
+
+    fn finish(mut self, store: &Arc<Store>) -> io::Result<Vec<Place>> {
+        if !self.open.is_empty() {
+            self.write(store)?;
+        }
+        Ok(self.written)
+    }
 }

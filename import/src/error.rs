@@ -16,6 +16,11 @@ impl Error {
         Self { path: path.to_owned(), cause: cause.to_string() }
     }
 
+    /// For `map_err`: blames `path` for any cause.
+    pub(crate) fn at<E: Display>(path: &Path) -> impl Fn(E) -> Self {
+        move |cause| Self::new(path, cause)
+    }
+
     /// The file or folder at fault.
     pub fn path(&self) -> &Path {
         &self.path

@@ -8,8 +8,12 @@
 mod builder;
 mod cursor;
 mod error;
+mod facts;
+mod format;
+mod input;
 mod open;
 mod recording;
+pub mod text;
 mod trace;
 
 pub use cursor::Cursor;

@@ -1,11 +1,11 @@
 //! A run's records, indexed so that they can be read again and again.
 
 use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom};
-use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
+use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
 
-use tautline_logformat::recording::{Extent, Header};
+use tautline_logformat::recording::{Block, Extent, Header};
 use tautline_logformat::{Fact, Problem};
 
 use crate::Cursor;
@@ -66,6 +66,33 @@ pub(crate) struct Store {
     pub spill: Option<Mutex<File>>,
 }
 
+impl Store {
+    /// An empty temporary file for the blocks of `input`.
+    pub fn temporary(input: &Path) -> io::Result<Arc<Self>> {
+        let spill = Some(Mutex::new(tempfile::tempfile().map_err(spill_error)?));
+        Ok(Arc::new(Self { path: input.to_owned(), spill }))
+    }
+
+    /// Adds `block` to a temporary file.
+    pub fn append(self: &Arc<Self>, block: &Block<'_>) -> io::Result<Place> {
+        let file = self.spill.as_ref().ok_or(io::ErrorKind::ReadOnlyFilesystem)?;
+        let mut file = file.lock().unwrap_or_else(PoisonError::into_inner);
+        let offset = file.seek(SeekFrom::End(0))?;
+        file.write_all(block.bytes()).map_err(spill_error)?;
+        let (bytes, extent) = (block.bytes().len() as u32, block.extent());
+        Ok(Place { store: self.clone(), offset, bytes, extent, gap_follows: false })
+    }
+}
+
+fn spill_error(error: io::Error) -> io::Error {
+    let folder = std::env::temp_dir();
+    let message = format!(
+        "cannot write a temporary file in {} (TMPDIR chooses the folder): {error}",
+        folder.display()
+    );
+    io::Error::new(error.kind(), message)
+}
+
 impl Place {
     pub fn read(&self, buffer: &mut Vec<u8>) -> io::Result<()> {
         buffer.resize(self.bytes as usize, 0);
@@ -74,7 +101,7 @@ impl Place {
             file.read_exact(buffer)
         };
         match &self.store.spill {
-            Some(file) => read(&file.lock().unwrap_or_else(|poisoned| poisoned.into_inner())),
+            Some(file) => read(&file.lock().unwrap_or_else(PoisonError::into_inner)),
             None => read(&File::open(&self.store.path)?),
         }
     }

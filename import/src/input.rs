@@ -1,0 +1,145 @@
+//! The bytes of one file or pipe, decompressed, with their format already known.
+
+use std::cell::Cell;
+use std::fmt::Display;
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Cursor, Read};
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use tautline_logformat::{Problem, ProblemKind};
+
+use crate::Error;
+use crate::format::Format;
+
+/// How much of an input decides its format.
+const HEAD_BYTES: u64 = 64 << 10;
+/// Compressed input may expand to this size, plus `MAX_EXPANSION` times its own.
+const FREE_EXPANSION: u64 = 256 << 20;
+const MAX_EXPANSION: u64 = 500;
+
+/// The inputs of one run, opened one at a time.
+pub type Inputs<'a> = &'a mut dyn Iterator<Item = Result<Input, Error>>;
+
+pub struct Input {
+    pub path: PathBuf,
+    /// What it holds, or why that is no trace.
+    pub format: Result<Format, &'static str>,
+    /// Whether opening `path` again gives the very bytes of `bytes`.
+    pub in_place: bool,
+    pub bytes: BufReader<Bytes>,
+}
+
+impl Input {
+    /// Opens `path`, or standard input for `-`.
+    pub fn open(path: &Path) -> Result<Self, Error> {
+        if path == Path::new("-") {
+            let name = Path::new("standard input");
+            return Self::new(name, Box::new(io::stdin()), false).map_err(Error::at(name));
+        }
+        let opened = File::open(path).and_then(|file| {
+            let regular = file.metadata()?.is_file();
+            Self::new(path, Box::new(file), regular)
+        });
+        opened.map_err(Error::at(path))
+    }
+
+    fn new(path: &Path, mut raw: Box<dyn Read>, regular: bool) -> io::Result<Self> {
+        let mut magic = Vec::new();
+        raw.by_ref().take(8).read_to_end(&mut magic)?;
+        let stored = Rc::new(Cell::new(0));
+        let raw = Counted { inner: Cursor::new(magic.clone()).chain(raw), count: stored.clone() };
+        let (inner, plain): (Box<dyn Read>, _) = match magic[..] {
+            [0x1f, 0x8b, ..] => (Box::new(flate2::read::MultiGzDecoder::new(raw)), false),
+            [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => {
+                (Box::new(zstd::Decoder::new(raw)?), false)
+            }
+            _ => (Box::new(raw), true),
+        };
+        let mut bytes = Bytes { head: Cursor::default(), inner, stored, read: 0, cut: false };
+        let mut head = Vec::new();
+        bytes.by_ref().take(HEAD_BYTES).read_to_end(&mut head)?;
+        let marked = head.starts_with("\u{feff}".as_bytes());
+        head.drain(..if marked { 3 } else { 0 });
+        let format = Format::of(path, &head);
+        bytes.head = Cursor::new(head);
+        let bytes = BufReader::with_capacity(256 << 10, bytes);
+        Ok(Self { path: path.to_owned(), format, in_place: regular && plain && !marked, bytes })
+    }
+
+    /// Reads the next line, with its ending, in place of `line`. False at the end of the input.
+    pub fn read_line(&mut self, line: &mut Vec<u8>, limit: usize) -> io::Result<bool> {
+        line.clear();
+        self.bytes.by_ref().take(limit as u64 + 1).read_until(b'\n', line)?;
+        if line.len() > limit {
+            let cause = format!("it is longer than the limit of {} MiB", limit >> 20);
+            return Err(io::Error::other(cause));
+        }
+        Ok(!line.is_empty())
+    }
+
+    /// Whether the compressed stream ended too early.
+    pub fn was_cut(&self) -> bool {
+        self.bytes.get_ref().cut
+    }
+
+    pub fn error(&self, cause: impl Display) -> Error {
+        Error::new(&self.path, cause)
+    }
+
+    /// Says that this input ends too early, with `last` the last thing that was used.
+    pub fn truncated(&self, last: impl Display) -> Problem {
+        let message = format!(
+            "{} is cut short after {last}, and the result covers only that much. If it was still \
+             being written or copied, try again with the whole file.",
+            self.path.display()
+        );
+        Problem::new(ProblemKind::Truncated, 1, message)
+    }
+}
+
+/// Decompressed bytes. A compressed stream that is cut short just ends, and sets `cut`.
+pub struct Bytes {
+    head: Cursor<Vec<u8>>,
+    inner: Box<dyn Read>,
+    stored: Rc<Cell<u64>>,
+    read: u64,
+    cut: bool,
+}
+
+impl Read for Bytes {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let read = self.head.read(buffer)?;
+        if read > 0 || self.cut {
+            return Ok(read);
+        }
+        let read = match self.inner.read(buffer) {
+            Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => {
+                self.cut = true;
+                0
+            }
+            other => other?,
+        };
+        self.read += read as u64;
+        if self.read > FREE_EXPANSION + MAX_EXPANSION * self.stored.get() {
+            return Err(io::Error::other(format!(
+                "it expands past the limit of {MAX_EXPANSION} times its compressed size; if it is \
+                 a real trace, decompress it first"
+            )));
+        }
+        Ok(read)
+    }
+}
+
+struct Counted<R> {
+    inner: R,
+    count: Rc<Cell<u64>>,
+}
+
+impl<R: Read> Read for Counted<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let read = self.inner.read(buffer)?;
+        self.count.set(self.count.get() + read as u64);
+        Ok(read)
+    }
+}

@@ -1,0 +1,134 @@
+//! Joining one worker's parts, and saying what is missing from them.
+
+use std::path::Path;
+use std::time::Duration;
+
+use tautline_logformat::{Problem, ProblemKind};
+
+use super::part::{Loss, Part, span};
+use crate::trace::Place;
+
+/// One worker's blocks, and its losses so far: the first of each kind stands for the rest.
+struct Joined {
+    worker: u64,
+    blocks: Vec<Place>,
+    problems: Vec<Problem>,
+}
+
+/// The blocks of `parts`, which are one worker's and in order.
+pub fn join(parts: &mut [Part], problems: &mut Vec<Problem>) -> Vec<Place> {
+    let mut joined =
+        Joined { worker: parts[0].header.worker, blocks: Vec::new(), problems: Vec::new() };
+    let mut starts = Vec::new();
+    for part in parts.iter_mut() {
+        starts.push(joined.blocks.len());
+        joined.blocks.append(&mut part.blocks);
+    }
+    let mut expected = 0;
+    for (index, (part, start)) in parts.iter().zip(starts).enumerate() {
+        if part.header.part > expected {
+            joined.missing_parts(start, part, expected == 0);
+        }
+        expected = part.header.part.saturating_add(1);
+        let lost = index + 1 == parts.len() && !part.said_goodbye;
+        for (before, loss) in &part.losses {
+            let at = start + before;
+            match loss {
+                // Half a block is how a lost worker's stream usually ends.
+                Loss::Damage if lost && at == joined.blocks.len() => {}
+                Loss::Damage => joined.damage(at, &part.path),
+                Loss::Dropped(gap) => joined.dropped(at, &part.path, gap.records),
+            }
+        }
+        if lost {
+            joined.lost(&part.path);
+        }
+    }
+    problems.append(&mut joined.problems);
+    joined.blocks
+}
+
+impl Joined {
+    fn missing_parts(&mut self, at: usize, next: &Part, oldest: bool) {
+        let kind = if oldest { ProblemKind::DroppedRecords } else { ProblemKind::DamagedBlock };
+        let advice = match oldest {
+            true => "If a size cap deleted them, raise it to keep the whole run",
+            false => "Give all of the worker's files",
+        };
+        self.report(at, kind, 1, |worker, when| {
+            let (path, part) = (next.path.display(), next.header.part);
+            format!(
+                "Worker {worker}'s records are missing {when}: {path} is part {part} of its \
+                 stream, and the part before is not there. {advice}."
+            )
+        });
+    }
+
+    fn damage(&mut self, at: usize, path: &Path) {
+        self.report(at, ProblemKind::DamagedBlock, 1, |worker, when| {
+            format!(
+                "{} is damaged, and worker {worker}'s records may be missing {when}. Copy the \
+                 file again, or record the run again.",
+                path.display()
+            )
+        });
+    }
+
+    fn dropped(&mut self, at: usize, path: &Path, records: u64) {
+        self.report(at, ProblemKind::DroppedRecords, records.max(1), |worker, when| {
+            format!(
+                "Worker {worker} dropped {records} records {when}, since they could not be \
+                 written to {}. Record to a faster disk with more room, or raise the size cap.",
+                path.display()
+            )
+        });
+    }
+
+    fn lost(&mut self, path: &Path) {
+        self.report(self.blocks.len(), ProblemKind::LostWorker, 1, |worker, when| {
+            format!(
+                "Worker {worker}'s records are missing {when}: {} ends without a goodbye. The \
+                 program crashed, was killed or still runs, or the file was cut short. Let the \
+                 program end by itself to see the whole run.",
+                path.display()
+            )
+        });
+    }
+
+    /// Marks a gap before block `at`, and counts it.
+    fn report(
+        &mut self,
+        at: usize,
+        kind: ProblemKind,
+        count: u64,
+        message: impl FnOnce(u64, String) -> String,
+    ) {
+        if let Some(before) = self.blocks[..at].last_mut() {
+            before.gap_follows = true;
+        }
+        match self.problems.iter_mut().find(|problem| problem.kind == kind) {
+            Some(problem) => problem.count = problem.count.saturating_add(count),
+            None => {
+                let message = message(self.worker, self.when(at));
+                self.problems.push(Problem::new(kind, count, message));
+            }
+        }
+    }
+
+    /// The time between the records on either side of block `at`'s start.
+    fn when(&self, at: usize) -> String {
+        let since = |first: u64, time: u64| Duration::from_nanos(time.saturating_sub(first));
+        match (span(&self.blocks[..at]), span(&self.blocks[at..])) {
+            (Some((first, from)), Some((until, _))) => format!(
+                "from {:.3?} to {:.3?} after its first record",
+                since(first, from),
+                since(first, until)
+            ),
+            (Some((first, from)), None) => {
+                format!("from {:.3?} after its first record", since(first, from))
+            }
+            (None, Some((first, last))) => format!("before its last {:.3?}", since(first, last)),
+            (None, None) => "throughout".to_owned(),
+        }
+    }
+}

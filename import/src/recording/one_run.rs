@@ -1,0 +1,87 @@
+//! Refusing files that cannot have come from one run.
+
+use std::collections::BTreeMap;
+use std::fmt::Display;
+
+use super::part::Part;
+use crate::Error;
+
+/// Checks `parts`, which are in the order of their workers and part numbers.
+pub fn check(parts: &[Part]) -> Result<(), Error> {
+    let mut processes = BTreeMap::new();
+    for part in parts {
+        let (own, first) = (&part.header, &parts[0].header);
+        if own.program != first.program {
+            let why = format!("one is of {:?} and the other of {:?}", own.program, first.program);
+            return Err(different(part, &parts[0], why));
+        }
+        if own.workers != first.workers {
+            let why = format!("one had {} workers and the other {}", own.workers, first.workers);
+            return Err(different(part, &parts[0], why));
+        }
+        // Containers on different machines can share a name and a pid, but not a clock.
+        let sibling = *processes.entry((&own.host, own.pid, &own.clock)).or_insert(part);
+        if own.run != sibling.header.run {
+            return Err(different(part, sibling, "they have different run ids"));
+        }
+    }
+    let workers = || parts.chunk_by(|a, b| a.header.worker == b.header.worker);
+    workers().try_for_each(check_sequence)?;
+    check_overlap(workers())
+}
+
+fn check_sequence(parts: &[Part]) -> Result<(), Error> {
+    let worker = parts[0].header.worker;
+    if let Some(pair) = parts.windows(2).find(|pair| pair[0].header.part == pair[1].header.part) {
+        let cause = format!(
+            "it holds the same part of worker {worker} as {}, so it is a copy or from a different \
+             run: give only one of them",
+            pair[0].path.display()
+        );
+        return Err(Error::new(&pair[1].path, cause));
+    }
+    let spans: Vec<_> = parts.iter().filter_map(|part| Some((part, part.span()?))).collect();
+    match spans.windows(2).find(|pair| pair[1].1.0 < pair[0].1.1) {
+        Some(pair) => {
+            let why = format!("both hold worker {worker} at the same time");
+            Err(different(pair[1].0, pair[0].0, why))
+        }
+        None => Ok(()),
+    }
+}
+
+/// Workers that read one clock must have been running together, unless a run id vouches for them.
+fn check_overlap<'a>(workers: impl Iterator<Item = &'a [Part]>) -> Result<(), Error> {
+    let mut groups = BTreeMap::new();
+    for parts in workers {
+        let (first, last) = (&parts[0], &parts[parts.len() - 1]);
+        let header = &first.header;
+        let (Some((start, _)), Some((_, end))) = (first.span(), last.span()) else { continue };
+        // Where records are missing, the worker may have run for longer than they show.
+        let start = if header.part == 0 && first.losses.is_empty() { start } else { 0 };
+        let end = if last.said_goodbye && last.losses.is_empty() { end } else { u64::MAX };
+        if !header.clock.is_empty() {
+            let alone = header.run.is_empty().then_some(header.worker);
+            let group = groups.entry((&header.clock, &header.run, alone));
+            let group = group.or_insert((first, start, end));
+            (group.1, group.2) = (group.1.min(start), group.2.max(end));
+        }
+    }
+    let groups: Vec<_> = groups.into_values().collect();
+    for groups in groups.chunk_by(|a, b| a.0.header.clock == b.0.header.clock) {
+        let last_to_start = groups.iter().max_by_key(|group| group.1);
+        let first_to_end = groups.iter().min_by_key(|group| group.2);
+        if let (Some(late), Some(early)) = (last_to_start, first_to_end)
+            && late.1 > early.2
+        {
+            return Err(different(late.0, early.0, "one ended before the other began"));
+        }
+    }
+    Ok(())
+}
+
+fn different(part: &Part, other: &Part, why: impl Display) -> Error {
+    let other = other.path.display();
+    let cause = format!("it is from a different run than {other} ({why}): give one run at a time");
+    Error::new(&part.path, cause)
+}
