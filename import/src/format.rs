@@ -5,11 +5,18 @@ use std::path::Path;
 
 use tautline_logformat::recording::{EXTENSION, MAGIC};
 
+use crate::text::Line;
+use crate::{otf2, snailtrail};
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
     Recording,
     JsonLines,
     MessagePack,
+    Spark,
+    Chrome,
+    Otf2,
+    SnailTrail,
 }
 
 const UNKNOWN: &str = "it is in no format that Tautline reads (a recording, JSON Lines, \
@@ -23,7 +30,7 @@ impl Format {
         match (head, head.trim_ascii_start()) {
             _ if head.starts_with(MAGIC) => Ok(Self::Recording),
             (_, text @ [b'{', ..]) if !named_as_stream || text.starts_with(b"{\"") => {
-                Ok(Self::JsonLines)
+                Ok(Self::of_object(text))
             }
             _ if named_as_stream => Ok(Self::Recording),
             (_, []) => Err("it is empty"),
@@ -33,7 +40,29 @@ impl Format {
             {
                 Ok(Self::MessagePack)
             }
+            _ if otf2::recognises(head) => Ok(Self::Otf2),
+            _ if snailtrail::recognises(head) => Ok(Self::SnailTrail),
+            (_, text @ [b'[', ..]) if has_key(text, "ph") => Ok(Self::Chrome),
+            (_, text @ [b'[', ..]) if has_key(text, "event_type") => {
+                Err("it is a JSON array: write one record a line instead (jq -c '.[]')")
+            }
+            ([0x82, b'S', b'N', b'A', b'P', ..] | [b'Z', b'V', 0 | 1, ..], _) => Err(
+                "it is compressed with snappy or lzf: set spark.eventLog.compression.codec to zstd",
+            ),
             _ => Err(UNKNOWN),
+        }
+    }
+
+    /// The format of `text`, which begins with a JSON object.
+    fn of_object(text: &[u8]) -> Self {
+        let line = text.split(|&byte| byte == b'\n').next().unwrap_or_default();
+        // What precedes a Chrome trace's events can be longer than the head.
+        let chrome_keys = ["traceEvents", "schemaVersion", "displayTimeUnit", "stackFrames"];
+        match Line::parse(line) {
+            Ok(Line::Unknown) | Err(_) if has_key(line, "Event") => Self::Spark,
+            Ok(Line::Unknown) if has_key(line, "traceEvents") => Self::Chrome,
+            Err(_) if chrome_keys.iter().any(|key| has_key(text, key)) => Self::Chrome,
+            _ => Self::JsonLines,
         }
     }
 
@@ -44,12 +73,21 @@ impl Format {
     }
 }
 
+fn has_key(text: &[u8], key: &str) -> bool {
+    let quoted = format!("\"{key}\"");
+    text.windows(quoted.len()).any(|window| window == quoted.as_bytes())
+}
+
 impl fmt::Display for Format {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::Recording => "a recording",
             Self::JsonLines => "JSON Lines",
             Self::MessagePack => "MessagePack",
+            Self::Otf2 => "an OTF2 archive",
+            Self::Spark => "a Spark event log",
+            Self::Chrome => "a Chrome trace",
+            Self::SnailTrail => "a SnailTrail 1 trace",
         })
     }
 }

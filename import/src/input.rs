@@ -11,6 +11,7 @@ use tautline_logformat::{Problem, ProblemKind};
 
 use crate::Error;
 use crate::format::Format;
+use crate::spark::lz4;
 
 /// How much of an input decides its format.
 const HEAD_BYTES: u64 = 64 << 10;
@@ -54,6 +55,7 @@ impl Input {
             [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => {
                 (Box::new(zstd::Decoder::new(raw)?), false)
             }
+            _ if magic == lz4::MAGIC => (Box::new(lz4::Decoder::new(raw)), false),
             _ => (Box::new(raw), true),
         };
         let mut bytes = Bytes { head: Cursor::default(), inner, stored, read: 0, cut: false };

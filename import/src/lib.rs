@@ -3,16 +3,23 @@
 //! Every format becomes a [`Trace`]: each worker's records in order, in blocks on disk, beside the
 //! facts about the run. A trace can be read any number of times, in constant memory.
 
-#![deny(missing_docs)]
+#![deny(missing_docs, unsafe_code)]
 
 mod builder;
+mod chrome;
 mod cursor;
 mod error;
 mod facts;
 mod format;
 mod input;
+mod json;
 mod open;
+mod otf2;
 mod recording;
+mod sketch;
+mod snailtrail;
+mod spark;
+mod tally;
 pub mod text;
 mod trace;
 

@@ -8,7 +8,7 @@ use foldhash::HashSet;
 use crate::builder::Builder;
 use crate::format::Format;
 use crate::input::Input;
-use crate::{Error, Trace, recording, text};
+use crate::{Error, Trace, chrome, otf2, recording, snailtrail, spark, text};
 
 /// How to open an input.
 #[derive(Clone, Debug, Default)]
@@ -47,6 +47,10 @@ pub fn open(inputs: &[PathBuf], options: &Options) -> Result<Trace, Error> {
     let import = match format {
         Format::Recording => return recording::open(opened, options),
         Format::JsonLines | Format::MessagePack => text::import,
+        Format::Otf2 => otf2::import,
+        Format::Spark => spark::import,
+        Format::Chrome => chrome::import,
+        Format::SnailTrail => snailtrail::import,
     };
     let mut builder = Builder::new(&name, options).map_err(Error::at(&name))?;
     import(opened, &mut builder)?;
@@ -93,7 +97,7 @@ fn list(folder: &Path) -> Result<(Vec<PathBuf>, Vec<PathBuf>), Error> {
         .map(|entry| entry.path())
         .collect();
     // Shorter names first puts numbered files in numeric order.
-    paths.sort_by_key(|path| (path.as_os_str().len(), path.clone()));
+    paths.sort_by_key(|path| (spark::rolling_index(path), path.as_os_str().len(), path.clone()));
     let (mut streams, mut others, mut folders) = (Vec::new(), Vec::new(), Vec::new());
     let mut unreadable = None;
     for path in paths {

@@ -62,10 +62,8 @@ impl Line {
             return Ok(Self::Blank);
         }
         Self::from_fields(serde_json::from_str(text).map_err(|error| {
-            let cause = error.to_string();
-            let cause = cause.rsplit_once(" at line ").map_or(&cause[..], |(cause, _)| cause);
             let hint = if error.is_data() { "" } else { "; each line must be one JSON object" };
-            let cause = format!("{cause} (column {}){hint}", error.column());
+            let cause = crate::json::describe(&error) + hint;
             LineError { cause, unfinished: error.is_eof() }
         })?)
     }

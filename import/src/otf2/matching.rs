@@ -1,0 +1,132 @@
+//! Matching by MPI's rules: messages in the order of posting on each channel, and the k-th
+//! collective of each member of a group with the k-th of the others. No clocks are compared.
+
+use std::collections::BTreeMap;
+
+use tautline_logformat::ProblemKind;
+
+use super::timeline::Operations;
+use crate::sketch::Sketch;
+use crate::tally::Tally;
+
+/// A stretch in which a lane may have waited.
+#[derive(Clone, Copy)]
+pub struct Call {
+    pub lane: usize,
+    pub start: u64,
+    pub end: u64,
+}
+
+/// One lane's part in a message or a collective.
+#[derive(Clone, Copy)]
+pub struct Half {
+    pub lane: usize,
+    pub posted: u64,
+    pub done: u64,
+    /// The call that completed it, if the trace says.
+    pub call: Option<usize>,
+}
+
+impl Half {
+    /// In place of `posted`.
+    pub const CANCELLED: u64 = u64::MAX;
+}
+
+/// `from` and `to` are processes.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Channel {
+    pub comm: u32,
+    pub from: u32,
+    pub to: u32,
+    pub tag: u32,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Group {
+    Communicator(u32),
+    /// All processes, in `MPI_Init` and `MPI_Finalize`.
+    Everyone,
+    /// The threads of a parallel region.
+    Team(u32),
+}
+
+/// Who needs whom in a collective.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Shape {
+    AllToAll,
+    FromRoot,
+    ToRoot,
+    /// A member waited for the last to arrive only if it was still there.
+    Loose,
+}
+
+impl Shape {
+    /// The shape of an `OTF2_CollectiveOp`.
+    pub fn of(operation: u8) -> Self {
+        match operation {
+            // Barrier, Allgather(v), Alltoall, Allreduce and Reduce_scatter(_block).
+            0 | 6..=8 | 11 | 13 | 16 => Self::AllToAll,
+            // Bcast and Scatter(v).
+            1 | 4 | 5 => Self::FromRoot,
+            // Gather(v) and Reduce.
+            2 | 3 | 12 => Self::ToRoot,
+            // Alltoallv, scans and the making of communicators need not involve every pair.
+            _ => Self::Loose,
+        }
+    }
+}
+
+pub struct Message {
+    pub send: Half,
+    pub receive: Half,
+    pub bytes: u64,
+}
+
+pub struct Collective {
+    pub group: Group,
+    pub shape: Shape,
+    pub members: Vec<Half>,
+    /// Among `members`.
+    pub root: Option<usize>,
+}
+
+pub struct Run {
+    pub calls: Vec<Call>,
+    pub messages: Vec<Message>,
+    pub collectives: Vec<Collective>,
+}
+
+pub fn pair(operations: Operations, sketch: &Sketch, tally: &mut Tally) -> Run {
+    let Operations { calls, sends, mut receives, collectives } = operations;
+    let mut unmatched = |kind, half: &Half, what: &str| {
+        tally.count(kind, || {
+            let name = &sketch.lanes[half.lane].name;
+            format!("A message that {name} {what} has no other end in the trace, and is no edge.")
+        });
+    };
+    let mut messages = Vec::new();
+    for (channel, mut sends) in sends {
+        sends.retain(|(send, _)| send.posted != Half::CANCELLED);
+        sends.sort_by_key(|(send, _)| send.posted);
+        let receives = receives.entry(channel).or_default();
+        receives.sort_by_key(|receive| receive.posted);
+        let matched = sends.len().min(receives.len());
+        let pairs = sends.drain(..matched).zip(receives.drain(..matched));
+        messages.extend(pairs.map(|((send, bytes), receive)| Message { send, receive, bytes }));
+        sends.iter().for_each(|(send, _)| unmatched(ProblemKind::UnmatchedSend, send, "sent"));
+    }
+    for receive in receives.values().flatten() {
+        unmatched(ProblemKind::UnmatchedReceive, receive, "received");
+    }
+    let mut instances = BTreeMap::new();
+    for ((group, _), mut own) in collectives {
+        own.sort_by_key(|(half, ..)| half.posted);
+        for (index, (half, shape, is_root)) in own.into_iter().enumerate() {
+            let new = Collective { group, shape, members: Vec::new(), root: None };
+            let instance = instances.entry((group, index)).or_insert(new);
+            instance.root = if is_root { Some(instance.members.len()) } else { instance.root };
+            instance.members.push(half);
+        }
+    }
+    Run { calls, messages, collectives: instances.into_values().collect() }
+}

@@ -1,0 +1,287 @@
+//! One location's events become its spans, and its halves of messages and collectives.
+
+use std::collections::BTreeMap;
+
+use foldhash::HashMap;
+use tautline_logformat::ProblemKind;
+
+use super::definitions::{Definitions, Region, RegionKind};
+use super::matching::{Call, Channel, Group, Half, Shape};
+use crate::sketch::{Sketch, Span};
+use crate::tally::Tally;
+
+/// One event as the library gives it. A `peer` or `root` is a rank within `comm`.
+#[derive(Clone, Copy)]
+pub enum Event {
+    Enter {
+        region: u32,
+    },
+    Leave {
+        region: u32,
+    },
+    Send {
+        peer: u32,
+        comm: u32,
+        tag: u32,
+        bytes: u64,
+        request: Option<u64>,
+    },
+    SendComplete {
+        request: u64,
+    },
+    /// A non-blocking receive or collective begins.
+    Post {
+        request: u64,
+    },
+    Receive {
+        peer: u32,
+        comm: u32,
+        tag: u32,
+        request: Option<u64>,
+    },
+    Cancel {
+        request: u64,
+    },
+    CollectiveBegin,
+    Collective {
+        operation: u8,
+        comm: u32,
+        root: u32,
+        request: Option<u64>,
+    },
+    Fork,
+    TeamBegin {
+        team: u32,
+    },
+    TeamEnd,
+    /// It only shows that the location was alive.
+    Other,
+}
+
+/// The root of a collective between two groups names itself so.
+const ROOT_SELF: u32 = u32::MAX - 1;
+
+#[derive(Default)]
+pub struct Operations {
+    pub calls: Vec<Call>,
+    /// Each with its size in bytes.
+    pub sends: BTreeMap<Channel, Vec<(Half, u64)>>,
+    pub receives: BTreeMap<Channel, Vec<Half>>,
+    /// By group and member.
+    pub collectives: BTreeMap<(Group, u64), Vec<Share>>,
+}
+
+/// A member's part in a collective, the collective's shape, and whether the member is its root.
+type Share = (Half, Shape, bool);
+
+struct Open {
+    region: Region,
+    span: usize,
+    call: Option<usize>,
+}
+
+struct Reader<'a> {
+    lane: usize,
+    process: u32,
+    definitions: &'a Definitions,
+    operations: &'a mut Operations,
+    spans: Vec<Span>,
+    open: Vec<Open>,
+    /// By request: when each open receive or collective was posted, and where each open send is.
+    posted: HashMap<u64, u64>,
+    sending: HashMap<u64, (Channel, usize)>,
+    /// The time of the last `CollectiveBegin` and `Fork`, until they are used.
+    began: Option<u64>,
+    forked: Option<u64>,
+    teams: Vec<u32>,
+    never_completed: usize,
+}
+
+pub fn read(
+    lane: usize,
+    events: &[(u64, Event)],
+    definitions: &Definitions,
+    operations: &mut Operations,
+    sketch: &mut Sketch,
+    tally: &mut Tally,
+) -> Result<(), String> {
+    let process = definitions.locations[lane].process;
+    let (spans, open, posted, sending, began, forked, teams, never_completed) = Default::default();
+    let mut reader = Reader {
+        lane,
+        process,
+        definitions,
+        operations,
+        spans,
+        open,
+        posted,
+        sending,
+        began,
+        forked,
+        teams,
+        never_completed,
+    };
+    let name = &sketch.lanes[lane].name;
+    let (mut first, mut last, mut communicates) = (None, 0, false);
+    for &(ticks, event) in events {
+        last =
+            definitions.nanoseconds(ticks).ok_or("a timestamp is past 2^63 nanoseconds")?.max(last);
+        first.get_or_insert(last);
+        communicates |=
+            matches!(event, Event::Send { .. } | Event::Receive { .. } | Event::Collective { .. });
+        if reader.add(last, event).is_none() {
+            match event {
+                Event::Leave { .. } => tally.count(ProblemKind::UnmatchedEnd, || {
+                    format!("On {name} a region is left that was never entered. That is ignored.")
+                }),
+                _ => tally.count(ProblemKind::DamagedBlock, || {
+                    format!(
+                        "An event on {name} names a region or rank that the archive does not \
+                         define, and was skipped. Check that all its *.def files are there."
+                    )
+                }),
+            }
+        }
+    }
+    while !reader.open.is_empty() {
+        reader.leave(reader.open.len() - 1, last);
+        tally.count(ProblemKind::UnmatchedStart, || {
+            format!("A region on {name} is never left, and counts until its last event.")
+        });
+    }
+    for _ in 0..reader.never_completed + reader.posted.len() {
+        tally.count(ProblemKind::Unobserved, || {
+            format!(
+                "The trace does not say when a non-blocking call on {name} completed, so its \
+                 message is no edge and time in MPI_Wait counts as work. EZTrace leaves that out: \
+                 trace with Score-P instead."
+            )
+        });
+    }
+    // A rank computes whenever it is not in a call, whether or not a region says so.
+    let outside =
+        first.filter(|_| communicates).map(|first| Span::work(first, last, definitions.outside));
+    sketch.lanes[lane].spans = outside.into_iter().chain(reader.spans).collect();
+    Ok(())
+}
+
+impl Reader<'_> {
+    /// `None` if the event names something that is not there.
+    fn add(&mut self, time: u64, event: Event) -> Option<()> {
+        let (own, definitions) = (self.process, self.definitions);
+        match event {
+            Event::Enter { region } => {
+                let region = *definitions.regions.get(&region)?;
+                self.open.push(Open { region, span: self.spans.len(), call: None });
+                self.spans.push(Span::work(time, time, region.operator));
+            }
+            Event::Leave { region } => {
+                let operator = definitions.regions.get(&region)?.operator;
+                let depth = self.open.iter().rposition(|open| open.region.operator == operator)?;
+                self.leave(depth, time);
+            }
+            Event::Send { peer, comm, tag, bytes, request } => {
+                let channel =
+                    Channel { comm, tag, from: own, to: definitions.peer(comm, own, peer)? };
+                let call = request.is_none().then(|| self.call(time, time));
+                let sends = self.operations.sends.entry(channel).or_default();
+                self.sending.extend(request.map(|request| (request, (channel, sends.len()))));
+                sends.push((Half { lane: self.lane, posted: time, done: time, call }, bytes));
+            }
+            Event::SendComplete { request } => {
+                if let Some((channel, index)) = self.sending.remove(&request) {
+                    let call = self.call(time, time);
+                    self.operations.sends.get_mut(&channel)?.get_mut(index)?.0.call = Some(call);
+                }
+            }
+            Event::Post { request } => {
+                self.never_completed += usize::from(self.posted.insert(request, time).is_some());
+            }
+            Event::Receive { peer, comm, tag, request } => {
+                let channel =
+                    Channel { comm, tag, from: definitions.peer(comm, own, peer)?, to: own };
+                let half = self.complete(request, time, time);
+                self.operations.receives.entry(channel).or_default().push(half);
+            }
+            Event::Cancel { request } => {
+                self.posted.remove(&request);
+                if let Some((channel, index)) = self.sending.remove(&request) {
+                    self.operations.sends.get_mut(&channel)?.get_mut(index)?.0.posted =
+                        Half::CANCELLED;
+                }
+            }
+            Event::CollectiveBegin => self.began = Some(time),
+            Event::Collective { operation, comm, root, request } => {
+                let began = self.began.take().unwrap_or(time);
+                let half = self.complete(request, began, time);
+                let root = root == ROOT_SELF || definitions.peer(comm, own, root) == Some(own);
+                if !definitions.is_self(comm) {
+                    self.join(Group::Communicator(comm), half, Shape::of(operation), root);
+                }
+            }
+            Event::Fork => self.forked = Some(time),
+            Event::TeamBegin { team } => {
+                self.teams.push(team);
+                let forked = self.forked.take();
+                let half = Half { posted: forked.unwrap_or(time), ..self.instant(time) };
+                self.join(Group::Team(team), half, Shape::FromRoot, forked.is_some());
+            }
+            Event::TeamEnd => drop(self.teams.pop()),
+            Event::Other => {}
+        }
+        Some(())
+    }
+
+    fn leave(&mut self, depth: usize, time: u64) {
+        let Open { region, span, call } = self.open.remove(depth);
+        self.spans[span].end = time;
+        let start = self.spans[span].start;
+        if let Some(call) = call {
+            self.operations.calls[call].end = time;
+        }
+        let (group, shape) = match (region.kind, self.teams.last()) {
+            (RegionKind::InitOrFinalize, _) => (Group::Everyone, Shape::Loose),
+            (RegionKind::ThreadBarrier, Some(&team)) => (Group::Team(team), Shape::AllToAll),
+            _ => return,
+        };
+        let call = Some(call.unwrap_or_else(|| self.new_call(start, time)));
+        self.join(group, Half { lane: self.lane, posted: start, done: time, call }, shape, false);
+    }
+
+    fn join(&mut self, group: Group, half: Half, shape: Shape, root: bool) {
+        let member =
+            if matches!(group, Group::Team(_)) { self.lane as u64 } else { self.process.into() };
+        self.operations.collectives.entry((group, member)).or_default().push((half, shape, root));
+    }
+
+    /// A receive or collective that completes at `time`.
+    fn complete(&mut self, request: Option<u64>, began: u64, time: u64) -> Half {
+        let call = self.call(began, time);
+        let posted = request.and_then(|request| self.posted.remove(&request));
+        let posted = posted.unwrap_or(self.operations.calls[call].start);
+        Half { lane: self.lane, posted, done: time, call: Some(call) }
+    }
+
+    fn instant(&mut self, time: u64) -> Half {
+        Half { lane: self.lane, posted: time, done: time, call: Some(self.new_call(time, time)) }
+    }
+
+    /// The MPI call that is open, or else one from `start` to `end`.
+    fn call(&mut self, start: u64, end: u64) -> usize {
+        let is_call = |open: &Open| {
+            matches!(open.region.kind, RegionKind::MpiCall | RegionKind::InitOrFinalize)
+        };
+        let Some(mut open) = self.open.pop_if(|open| is_call(open)) else {
+            return self.new_call(start, end);
+        };
+        let call = open.call.unwrap_or_else(|| self.new_call(self.spans[open.span].start, end));
+        open.call = Some(call);
+        self.open.push(open);
+        call
+    }
+
+    fn new_call(&mut self, start: u64, end: u64) -> usize {
+        self.operations.calls.push(Call { lane: self.lane, start, end });
+        self.operations.calls.len() - 1
+    }
+}
