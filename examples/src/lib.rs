@@ -5,6 +5,7 @@
 
 #![deny(missing_docs)]
 
+pub mod bench;
 mod cost;
 mod example;
 
