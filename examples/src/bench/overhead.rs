@@ -85,7 +85,7 @@ fn bytes_per_record(folder: &Path) -> Result<f64> {
         let mut reader = Reader::new(file)?;
         while let Some(item) = reader.next_item()? {
             match item {
-                Item::Records(block) => records += u64::from(block.extent.records),
+                Item::Records(block) => records += u64::from(block.extent().records),
                 // Dropping records would make recording look cheap.
                 Item::Facts(facts) => ensure!(
                     !facts.iter().any(|fact| matches!(fact, tautline_logformat::Fact::Gap(_))),
