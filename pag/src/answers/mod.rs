@@ -1,0 +1,15 @@
+//! What the graph says.
+//!
+//! Each window's path and participation need only its own section ([`windows`]), so sections are
+//! worked on in parallel. The run's path, the waits and the replays carry a little state from each
+//! section to the next ([`run`]).
+
+mod count;
+mod participation;
+mod replay;
+pub(crate) mod run;
+pub(crate) mod scenario;
+pub(crate) mod slack;
+mod trails;
+mod waits;
+pub(crate) mod windows;

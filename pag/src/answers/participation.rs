@@ -1,0 +1,167 @@
+//! Critical participation: the share of a window's start-to-end paths that cross each edge.
+//!
+//! A forward sweep counts the paths into each node and a backward sweep those out of it. Their
+//! product is the number through an edge.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
+
+use super::count::{Count, Total};
+use crate::graph::{EARLIER, Graph, LATER, Message, Place, flag};
+
+/// Works through the windows of one graph, in order.
+pub(super) struct Participation<'a> {
+    graph: &'a Graph,
+    into: Vec<Count>,
+    out_of: Vec<Count>,
+    /// The messages that are on their way at the end of the window in which they left, as that
+    /// window and their position, latest first.
+    outlasting: Vec<(usize, usize)>,
+    in_flight: InFlight,
+}
+
+/// How many messages have left in an earlier window and not arrived, by link and label. Labels
+/// differ with the cuts, so the link comes first and floats are always added in the same order.
+#[derive(Default)]
+struct InFlight(BTreeMap<(u64, u32), u64>);
+
+impl InFlight {
+    fn depart(&mut self, message: &Message) {
+        *self.0.entry((message.link(), message.label)).or_default() += 1;
+    }
+
+    fn land(&mut self, message: &Message) {
+        if let Entry::Occupied(mut count) = self.0.entry((message.link(), message.label)) {
+            *count.get_mut() -= 1;
+            if *count.get() == 0 {
+                count.remove();
+            }
+        }
+    }
+}
+
+impl<'a> Participation<'a> {
+    pub fn new(graph: &'a Graph) -> Self {
+        let (mut outlasting, mut in_flight) = (Vec::new(), InFlight::default());
+        let window_of = |time: u64| graph.windows.partition_point(|window| window.end < time);
+        let mut window = 0;
+        for (index, message) in graph.messages.iter().enumerate() {
+            if message.from == EARLIER {
+                in_flight.depart(message);
+                continue;
+            }
+            if message.sent <= graph.window_start(window)
+                || message.sent > graph.windows[window].end
+            {
+                window = window_of(message.sent);
+            }
+            if message.to == LATER || message.arrival > graph.windows[window].end {
+                outlasting.push((window, index));
+            }
+        }
+        outlasting.sort_unstable_by_key(|&(window, index)| {
+            Reverse((window, graph.messages[index].link(), graph.messages[index].sent))
+        });
+        let counts = vec![Count::ZERO; graph.nodes.len()];
+        Self { graph, into: counts.clone(), out_of: counts, outlasting, in_flight }
+    }
+
+    /// Calls `add` with the label, the place if it ends here, and the participation of each edge.
+    /// Returns `false`, without calling it, if no path spans the window.
+    pub fn window(&mut self, window: usize, mut add: impl FnMut(u32, Option<Place>, f64)) -> bool {
+        let graph = self.graph;
+        let (start, end) = (graph.window_start(window), graph.windows[window].end);
+        let leaving =
+            self.outlasting.iter().rev().take_while(|message| message.0 == window).count();
+        let leaving = self.outlasting.split_off(self.outlasting.len() - leaving);
+        let leaving = || leaving.iter().rev().map(|&(_, index)| &graph.messages[index]);
+
+        self.count_into(window, start, end);
+        let mut paths = Count::new(self.in_flight.0.values().sum());
+        for &last in graph.border(window + 1).iter().filter(|&&last| graph.node(last).time == end) {
+            paths += self.into[last as usize];
+            self.out_of[last as usize] = Count::ONE;
+        }
+        for message in leaving().filter(|message| message.sent < end) {
+            paths += self.into[message.from as usize];
+            self.out_of[message.from as usize] += Count::ONE;
+        }
+
+        if !paths.is_zero() {
+            let (total, per_ns) = (Total::new(paths), 1.0 / (end - start) as f64);
+            self.count_out(window, start, end, |label, place, before, after, ns| {
+                add(label, Some(place), total.share(before, after) * ns as f64 * per_ns);
+            });
+            for message in leaving().filter(|message| message.sent < end) {
+                let share = total.share(self.into[message.from as usize], Count::ONE);
+                add(message.label, None, share * (end - message.sent) as f64 * per_ns);
+            }
+            for (&(_, label), &count) in &self.in_flight.0 {
+                add(label, None, total.share(Count::new(count), Count::ONE));
+            }
+        }
+        leaving().for_each(|message| self.in_flight.depart(message));
+        !paths.is_zero()
+    }
+
+    fn count_into(&mut self, window: usize, start: u64, end: u64) {
+        let graph = self.graph;
+        graph.border(window).iter().for_each(|&first| self.into[first as usize] = Count::ONE);
+        for stretch in graph.stretches(window) {
+            let mut paths = self.into[stretch.start as usize - 1];
+            for index in stretch.clone() {
+                if graph.node(index).is(flag::BLOCKED) {
+                    paths = Count::ZERO;
+                }
+                for message in &graph.messages[graph.arrivals(index..index + 1)] {
+                    if message.sent <= start {
+                        paths += Count::ONE;
+                        self.in_flight.land(message);
+                    } else if message.sent < end {
+                        paths += self.into[message.from as usize];
+                    }
+                }
+                self.into[index as usize] = paths;
+            }
+        }
+    }
+
+    /// Calls `edge` with each edge's paths before and after it, and its time within the window.
+    fn count_out(
+        &mut self,
+        window: usize,
+        start: u64,
+        end: u64,
+        mut edge: impl FnMut(u32, Place, Count, Count, u64),
+    ) {
+        let graph = self.graph;
+        for stretch in graph.stretches(window).iter().rev() {
+            for index in stretch.clone().rev() {
+                let (node, after) = (graph.node(index), self.out_of[index as usize]);
+                if after.is_zero() || node.time <= start {
+                    continue;
+                }
+                for position in graph.arrivals(index..index + 1) {
+                    let message = &graph.messages[position];
+                    let before = if message.sent <= start {
+                        Count::ONE
+                    } else if message.sent < end {
+                        self.out_of[message.from as usize] += after;
+                        self.into[message.from as usize]
+                    } else {
+                        continue;
+                    };
+                    let ns = node.time - message.sent.max(start);
+                    edge(message.label, graph.message_place(position), before, after, ns);
+                }
+                if !node.is(flag::BLOCKED) {
+                    let previous = index as usize - 1;
+                    self.out_of[previous] += after;
+                    let ns = node.time - graph.nodes[previous].time.max(start);
+                    edge(node.label, Place(index as usize), self.into[previous], after, ns);
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,225 @@
+//! Replaying the graph with other durations: a node happens as soon as all its edges are done.
+//!
+//! Blocked runs take no time, a waker keeps its flight, and any other message only keeps the order.
+
+use foldhash::HashMap;
+use tautline_logformat::ActivityType;
+
+use super::trails::{Ending, LOCAL, Timing, Trails};
+use crate::graph::{EARLIER, Graph, flag};
+use crate::{Change, Prediction, Scenario, Window};
+
+/// A shorter wait is the noise of polling, not a paced source's doing.
+const LEAST_PACED_WAIT: u64 = 100_000;
+/// Keeps the sum of two times from overflowing, whatever the factors.
+const LATEST: u64 = u64::MAX / 4;
+
+pub(super) struct Replay {
+    scenario: Scenario,
+    /// The replayed time of each lane's last node.
+    lanes: Vec<u64>,
+    /// By sender and recorded time of the send.
+    in_flight: HashMap<(u32, u64), u64>,
+    last_close: Option<u64>,
+    /// The latest replayed end of work or a waker: of all, and of those up to the last work.
+    latest: [u64; 2],
+    trails: Trails,
+}
+
+impl Replay {
+    pub fn new(scenario: Scenario) -> Self {
+        let (lanes, in_flight, trails) = Default::default();
+        Self { scenario, lanes, in_flight, last_close: None, latest: [0; 2], trails }
+    }
+
+    /// Replays one section, and adds each window's predicted length.
+    pub fn advance(&mut self, graph: &Graph, windows: &mut [Window]) {
+        let mut timing = Timing {
+            times: vec![0; graph.nodes.len()],
+            cause: vec![LOCAL; graph.nodes.len()],
+            sent: vec![0; graph.messages.len()],
+        };
+        for (lane, &first) in graph.border(0).iter().enumerate() {
+            timing.times[first as usize] =
+                self.lanes.get(lane).copied().unwrap_or(graph.node(first).time);
+        }
+        let mut scales = Scales::new(graph, &self.scenario);
+        for (index, window) in windows.iter_mut().enumerate() {
+            scales.spread(index);
+            self.replay_window(graph, index, &scales.current, &mut timing);
+            let previous = self.last_close.unwrap_or(graph.origin);
+            let close = match graph.beginning(index..index + 1, graph.windows[index].closer) {
+                Some(at) => {
+                    timing.times[at.node() as usize] + (window.end_ns - graph.node(at.node()).time)
+                }
+                None => previous + window.length_ns(),
+            };
+            window.predicted_ns.push(close.saturating_sub(previous));
+            self.last_close = Some(close.max(previous));
+        }
+
+        let marks = self.note_latest(graph, &timing);
+        if self.scenario.find_path {
+            self.trails.advance(graph, &timing, &marks, &[]);
+        }
+        let leaving = graph.messages[graph.leaving()].iter();
+        self.in_flight =
+            leaving.map(|m| ((m.sender, m.sent), self.sent(m, &timing.times))).collect();
+        self.lanes = graph.last_nodes().iter().map(|&node| timing.times[node as usize]).collect();
+    }
+
+    pub fn finish(self, origin: u64, ending: Ending) -> Prediction {
+        let mark = usize::from(!ending.at_record);
+        let path = if self.scenario.find_path {
+            self.trails.path(Some(mark), ending.skipped())
+        } else {
+            Vec::new()
+        };
+        Prediction {
+            duration_ns: self.latest[mark].saturating_sub(origin) + ending.skipped(),
+            path,
+        }
+    }
+
+    #[inline]
+    fn sent(&self, message: &crate::graph::Message, times: &[u64]) -> u64 {
+        match message.from {
+            EARLIER => {
+                self.in_flight.get(&(message.sender, message.sent)).copied().unwrap_or(message.sent)
+            }
+            from => times[from as usize],
+        }
+    }
+
+    fn replay_window(&self, graph: &Graph, window: usize, scales: &[f64], timing: &mut Timing) {
+        // What lies before the analysed part of the run stays as it was.
+        let scaled = |start: u64, end: u64, label: u32| {
+            let scale = scales[label as usize];
+            if scale == 1.0 {
+                return end - start;
+            }
+            let from = start.max(graph.origin).min(end);
+            from - start + (((end - from) as f64 * scale + 0.5) as u64).min(LATEST)
+        };
+        for stretch in graph.stretches(window) {
+            let before = stretch.start - 1;
+            let (mut recorded, mut time) = (graph.node(before).time, timing.times[before as usize]);
+            for index in stretch.clone() {
+                let node = graph.node(index);
+                if node.is(flag::BLOCKED) {
+                } else if self.scenario.paced
+                    && node.activity == ActivityType::Waiting
+                    && node.time - recorded >= LEAST_PACED_WAIT
+                    && scales[node.label as usize] == 1.0
+                {
+                    time = time.max(node.time);
+                } else {
+                    time += scaled(recorded, node.time, node.label);
+                }
+                for position in graph.arrivals(index..index + 1) {
+                    let message = &graph.messages[position];
+                    let sent = self.sent(message, &timing.times);
+                    timing.sent[position] = sent;
+                    let arrival = if message.wakes {
+                        sent + scaled(message.sent, message.arrival, message.label)
+                    } else {
+                        sent
+                    };
+                    if arrival > time || (message.wakes && arrival == time) {
+                        (time, timing.cause[index as usize]) = (arrival, position as u32);
+                    }
+                }
+                (recorded, time) = (node.time, time.min(LATEST));
+                timing.times[index as usize] = time;
+            }
+        }
+    }
+
+    /// Idle time at the end of a timeline holds nothing back, so the run ends with the latest work
+    /// or waker. Returns the nodes of `graph` that are the latest so far.
+    fn note_latest(&mut self, graph: &Graph, timing: &Timing) -> [Option<u32>; 2] {
+        let last_work = graph.latest_work(0..graph.windows.len()).map(|node| graph.node(node).time);
+        if last_work.is_some() {
+            self.latest[1] = self.latest[0];
+            self.trails.copy_mark(0, 1);
+        }
+        let mut marks = [None; 2];
+        for (&first, &last) in graph.border(0).iter().zip(graph.last_nodes()) {
+            for (mark, until) in [Some(u64::MAX), last_work].into_iter().enumerate() {
+                let counts = |&node: &u32| {
+                    let node = graph.node(node);
+                    (node.is_work() || node.is(flag::WOKEN)) && Some(node.time) <= until
+                };
+                if let Some(node) = (first + 1..=last).rfind(counts)
+                    && timing.times[node as usize] > self.latest[mark]
+                {
+                    (self.latest[mark], marks[mark]) = (timing.times[node as usize], Some(node));
+                }
+            }
+        }
+        marks
+    }
+}
+
+/// What each label's durations are multiplied by.
+struct Scales<'a> {
+    graph: &'a Graph,
+    fixed: Vec<f64>,
+    current: Vec<f64>,
+    /// For each spread: whether it covers each label, and among how many workers.
+    spreads: Vec<(Vec<bool>, usize)>,
+    changed: Vec<u32>,
+}
+
+impl<'a> Scales<'a> {
+    fn new(graph: &'a Graph, scenario: &Scenario) -> Self {
+        let (mut fixed, mut spreads) = (vec![1.0; graph.charges.len()], Vec::new());
+        for change in &scenario.changes {
+            match change {
+                Change::Speedup(target, factor) => {
+                    let covered = fixed
+                        .iter_mut()
+                        .zip(&graph.charges)
+                        .filter(|(_, charge)| target.covers(charge));
+                    covered.for_each(|(scale, _)| *scale /= factor);
+                }
+                Change::Spread(operators, workers) => {
+                    let covers = |charge: &crate::Charge| {
+                        charge.operator().is_some_and(|id| operators.contains(&id))
+                    };
+                    spreads.push((graph.charges.iter().map(covers).collect(), *workers));
+                }
+            }
+        }
+        Self { graph, current: fixed.clone(), fixed, spreads, changed: Vec::new() }
+    }
+
+    fn spread(&mut self, window: usize) {
+        let graph = self.graph;
+        self.changed
+            .drain(..)
+            .for_each(|label| self.current[label as usize] = self.fixed[label as usize]);
+        for (covers, workers) in &self.spreads {
+            let mut loads = Vec::new();
+            for (&first, &last) in graph.border(window).iter().zip(graph.border(window + 1)) {
+                let (mut load, mut labels) = (0, Vec::new());
+                for pair in graph.nodes[first as usize..=last as usize].windows(2) {
+                    if pair[1].is_work() && covers[pair[1].label as usize] {
+                        load += pair[1].time - pair[0].time;
+                        labels.extend(
+                            Some(pair[1].label).filter(|label| labels.last() != Some(label)),
+                        );
+                    }
+                }
+                loads.extend((load > 0).then_some((load as f64, labels)));
+            }
+            let share = loads.iter().map(|(load, _)| load).sum::<f64>() / (*workers).max(1) as f64;
+            for (load, mut labels) in loads.into_iter().filter(|(load, _)| *load > share) {
+                labels.sort_unstable();
+                labels.dedup();
+                labels.iter().for_each(|&label| self.current[label as usize] *= share / load);
+                self.changed.extend(labels);
+            }
+        }
+    }
+}

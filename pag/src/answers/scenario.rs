@@ -1,0 +1,75 @@
+//! Changes to a run whose effect the replay predicts.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+use tautline_logformat::ActivityType;
+
+use crate::Charge;
+
+/// The edges that a speed-up applies to.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Target {
+    /// The time of these operators, on every worker.
+    Operators(BTreeSet<u64>),
+    /// The time of the operator with the first id, on the worker with the second.
+    OperatorOnWorker(u64, u64),
+    /// Everything that this worker does but wait.
+    Worker(u64),
+    /// The flight of the messages from the first worker to the second.
+    Link(u64, u64),
+    /// The flight of every message of this type.
+    Messages(ActivityType),
+    /// Waiting that the outside world ended, such as input or a timer.
+    Input,
+}
+
+impl Target {
+    pub(super) fn covers(&self, charge: &Charge) -> bool {
+        let waiting = charge.activity() == ActivityType::Waiting;
+        match self {
+            Self::Operators(operators) => {
+                charge.operator().is_some_and(|id| operators.contains(&id))
+            }
+            Self::OperatorOnWorker(operator, worker) => {
+                (charge.operator(), charge.worker()) == (Some(*operator), Some(*worker))
+            }
+            Self::Worker(worker) => charge.worker() == Some(*worker) && !waiting,
+            Self::Link(from, to) => charge.link() == Some((*from, *to)),
+            Self::Messages(activity) => charge.link().is_some() && charge.activity() == *activity,
+            Self::Input => charge.worker().is_some() && waiting,
+        }
+    }
+}
+
+/// One change to a run.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Change {
+    /// Divides the target's durations by a factor above zero, which may be infinite.
+    Speedup(Target, f64),
+    /// In each window, cuts every worker's time in these operators down to an even share among
+    /// this many workers. The others are taken to have room for the rest.
+    Spread(BTreeSet<u64>, usize),
+}
+
+/// Changes that are made together.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Scenario {
+    /// Where several apply to one edge, their factors multiply.
+    pub changes: Vec<Change>,
+    /// Whether input comes on a schedule of its own. A wait for it then ends when it did, instead
+    /// of lasting as long as it did.
+    pub paced: bool,
+    /// Whether to find the replayed run's critical path too.
+    pub find_path: bool,
+}
+
+impl Scenario {
+    /// A scenario with these changes.
+    pub fn new(changes: impl IntoIterator<Item = Change>) -> Self {
+        Self { changes: changes.into_iter().collect(), ..Self::default() }
+    }
+}

@@ -1,0 +1,329 @@
+//! The critical path of a run of any length, in memory that does not grow with it.
+//!
+//! Which path is critical is known only at the end, but it must leave each section through a
+//! worker's last node or a message in flight. So each of those *heads* carries the totals of the
+//! path that leads to it, its *trail*. Trails soon merge when followed back, and share a tree.
+
+use foldhash::HashMap;
+
+use crate::Charge;
+use crate::graph::{Beginning, EARLIER, Graph, flag};
+
+/// In [`Timing::cause`]: the node came about by its local edge.
+pub(super) const LOCAL: u32 = u32::MAX;
+
+/// When everything in a graph happened and why, as recorded or in a replay.
+pub(super) struct Timing {
+    pub times: Vec<u64>,
+    /// For each node, the position of the message that it waited for, or [`LOCAL`].
+    pub cause: Vec<u32>,
+    /// For each message.
+    pub sent: Vec<u64>,
+}
+
+impl Timing {
+    pub fn recorded(graph: &Graph) -> Self {
+        let cause = |node| graph.waker(node).map_or(LOCAL, |index| index as u32);
+        Self {
+            times: graph.nodes.iter().map(|node| node.time).collect(),
+            cause: (0..graph.nodes.len() as u32).map(cause).collect(),
+            sent: graph.messages.iter().map(|message| message.sent).collect(),
+        }
+    }
+}
+
+/// A position in [`Trails::pieces`]. `None` is the empty trail.
+pub(super) type Trail = Option<u32>;
+
+/// A stretch of path that some trails share.
+#[derive(Default)]
+struct Piece {
+    earlier: Trail,
+    start: u64,
+    totals: HashMap<Charge, u64>,
+}
+
+#[derive(Default)]
+pub(super) struct Trails {
+    pieces: Vec<Piece>,
+    lanes: Vec<Trail>,
+    /// By sender and recorded time of the send.
+    in_flight: HashMap<(u32, u64), Trail>,
+    /// Further heads that the caller asked to keep.
+    marks: Vec<Trail>,
+}
+
+impl Trails {
+    pub fn of_lane(&self, lane: u32) -> Trail {
+        self.lanes.get(lane as usize).copied().flatten()
+    }
+
+    pub fn of_message(&self, sender: u32, sent: u64) -> Trail {
+        self.in_flight.get(&(sender, sent)).copied().flatten()
+    }
+
+    /// Calls `add` with what `trail` holds from `since` on, which must have been one of the
+    /// `seams` of every section since.
+    pub fn totals(&self, mut trail: Trail, since: u64, mut add: impl FnMut(Charge, u64)) {
+        while let Some(piece) =
+            trail.map(|id| &self.pieces[id as usize]).filter(|p| p.start >= since)
+        {
+            piece.totals.iter().for_each(|(&charge, &ns)| add(charge, ns));
+            trail = piece.earlier;
+        }
+    }
+
+    pub fn copy_mark(&mut self, from: usize, to: usize) {
+        if let Some(&trail) = self.marks.get(from) {
+            self.marks[to] = trail;
+        }
+    }
+
+    /// The path up to mark number `mark`, with `skipped` nanoseconds after it.
+    pub fn path(&self, mark: Option<usize>, skipped: u64) -> Vec<(Charge, u64)> {
+        let mut totals = std::collections::BTreeMap::from([(Charge::Skipped, skipped)]);
+        let trail = mark.and_then(|mark| self.marks.get(mark).copied().flatten());
+        self.totals(trail, 0, |charge, ns| *totals.entry(charge).or_default() += ns);
+        totals.into_iter().filter(|&(_, ns)| ns > 0).collect()
+    }
+
+    /// Moves every head to the end of `graph`. Mark `i` moves to `marks[i]`, or stays if that is
+    /// `None`. No piece will span one of the sorted times in `seams`.
+    pub fn advance(
+        &mut self,
+        graph: &Graph,
+        timing: &Timing,
+        marks: &[Option<u32>],
+        seams: &[u64],
+    ) {
+        let leaving = &graph.messages[graph.leaving()];
+        let departures = leaving.iter().map(|message| message.from).filter(|&from| from != EARLIER);
+        let heads = graph
+            .last_nodes()
+            .iter()
+            .copied()
+            .chain(departures)
+            .chain(marks.iter().flatten().copied());
+        let mut walk = Walk::new(graph, timing, heads, self.pieces.len());
+        self.pieces.resize_with(self.pieces.len() + walk.forks.len(), Piece::default);
+        for fork in 0..walk.forks.len() {
+            walk.fill(fork, seams, self);
+        }
+
+        self.lanes = graph.last_nodes().iter().map(|&node| walk.trail(node)).collect();
+        let trail = |from, key| {
+            if from == EARLIER {
+                self.in_flight.get(&key).copied().flatten()
+            } else {
+                walk.trail(from)
+            }
+        };
+        self.in_flight = leaving
+            .iter()
+            .map(|m| ((m.sender, m.sent), trail(m.from, (m.sender, m.sent))))
+            .collect();
+        self.marks.resize(marks.len(), None);
+        for (mark, node) in self.marks.iter_mut().zip(marks) {
+            *mark = node.map_or(*mark, |node| walk.trail(node));
+        }
+        self.compact(seams);
+    }
+
+    /// Drops the pieces that no head leads to, and joins those that nothing tells apart.
+    fn compact(&mut self, seams: &[u64]) {
+        let mut old = std::mem::take(&mut self.pieces);
+        let heads = self.lanes.iter_mut().chain(self.in_flight.values_mut()).chain(&mut self.marks);
+        let heads: Vec<_> = heads.flatten().collect();
+        let mut users = vec![0_u32; old.len()];
+        for head in &heads {
+            let mut trail = Some(**head);
+            while let Some(id) = trail {
+                users[id as usize] += 1;
+                trail = old[id as usize].earlier.filter(|_| users[id as usize] == 1);
+            }
+        }
+        let seam_between = |a: u64, b: u64| {
+            seams.partition_point(|&s| s <= a) != seams.partition_point(|&s| s <= b)
+        };
+        let mut moved: Vec<Trail> = vec![None; old.len()];
+        for head in heads {
+            let mut trail = Some(*head);
+            while let Some(id) = trail.filter(|&id| moved[id as usize].is_none()) {
+                let mut piece = std::mem::take(&mut old[id as usize]);
+                while let Some(earlier) = piece.earlier.map(|id| id as usize)
+                    && users[earlier] == 1
+                    && !seam_between(old[earlier].start, piece.start)
+                {
+                    piece.absorb(std::mem::take(&mut old[earlier]));
+                }
+                (moved[id as usize], trail) = (Some(self.pieces.len() as u32), piece.earlier);
+                self.pieces.push(piece);
+            }
+            *head = moved[*head as usize].unwrap_or_default();
+        }
+        for piece in &mut self.pieces {
+            piece.earlier = piece.earlier.and_then(|id| moved[id as usize]);
+        }
+    }
+}
+
+impl Piece {
+    fn absorb(&mut self, mut earlier: Self) {
+        if earlier.totals.len() > self.totals.len() {
+            std::mem::swap(&mut earlier.totals, &mut self.totals);
+        }
+        earlier
+            .totals
+            .into_iter()
+            .for_each(|(charge, ns)| *self.totals.entry(charge).or_default() += ns);
+        (self.earlier, self.start) = (earlier.earlier, earlier.start);
+    }
+}
+
+const UNSEEN: u32 = u32::MAX;
+const PASSED: u32 = u32::MAX - 1;
+
+/// The walks back from all the heads of one graph. A *fork* is a head, or a node where two meet.
+struct Walk<'a> {
+    graph: &'a Graph,
+    timing: &'a Timing,
+    /// For each node: its piece if it is a fork, or else [`PASSED`] or [`UNSEEN`].
+    pieces: Vec<u32>,
+    forks: Vec<u32>,
+    /// The piece being added up, by label.
+    sums: Vec<u64>,
+    summed: Vec<u32>,
+}
+
+impl<'a> Walk<'a> {
+    fn new(
+        graph: &'a Graph,
+        timing: &'a Timing,
+        heads: impl Iterator<Item = u32>,
+        first_piece: usize,
+    ) -> Self {
+        let (mut pieces, mut forks) = (vec![UNSEEN; graph.nodes.len()], Vec::new());
+        for head in heads {
+            let mut node = head;
+            while node != EARLIER && pieces[node as usize] == UNSEEN {
+                pieces[node as usize] = PASSED;
+                node = match timing.cause[node as usize] {
+                    LOCAL if graph.node(node).is(flag::FIRST) => EARLIER,
+                    LOCAL => node - 1,
+                    message => graph.messages[message as usize].from,
+                };
+            }
+            for fork in [head, node] {
+                if let Some(piece) = pieces.get_mut(fork as usize).filter(|piece| **piece == PASSED)
+                {
+                    *piece = (first_piece + forks.len()) as u32;
+                    forks.push(fork);
+                }
+            }
+        }
+        Self {
+            graph,
+            timing,
+            pieces,
+            forks,
+            sums: vec![0; graph.charges.len()],
+            summed: Vec::new(),
+        }
+    }
+
+    fn trail(&self, fork: u32) -> Trail {
+        Some(self.pieces[fork as usize])
+    }
+
+    /// Adds up the path from one fork back to the next, or to the start of the graph.
+    fn fill(&mut self, fork: usize, seams: &[u64], trails: &mut Trails) {
+        let (graph, timing) = (self.graph, self.timing);
+        let mut node = self.forks[fork];
+        let (mut piece, mut time) =
+            (self.pieces[node as usize], timing.times[node as usize].max(graph.origin));
+        let mut seams = &seams[..seams.partition_point(|&seam| seam < time)];
+        let earlier = loop {
+            let (label, start, beyond);
+            match timing.cause[node as usize] {
+                LOCAL if graph.node(node).is(flag::FIRST) => {
+                    break trails.of_lane(graph.lane(node));
+                }
+                LOCAL => {
+                    (label, start, beyond) =
+                        (graph.node(node).label, timing.times[node as usize - 1], None);
+                    node -= 1;
+                }
+                index => {
+                    let message = &graph.messages[index as usize];
+                    (label, start, node) =
+                        (message.label, timing.sent[index as usize], message.from);
+                    beyond =
+                        (node == EARLIER).then(|| trails.of_message(message.sender, message.sent));
+                }
+            }
+            let start = start.max(graph.origin).min(time);
+            while let Some((&seam, rest)) = seams.split_last().filter(|(seam, _)| **seam > start) {
+                self.add(label, time - seam);
+                let next = trails.pieces.len() as u32;
+                trails.pieces.push(Piece::default());
+                trails.pieces[piece as usize] = self.piece(seam, Some(next));
+                (piece, time, seams) = (next, seam, rest);
+            }
+            self.add(label, time - start);
+            time = start;
+            if let Some(trail) = beyond {
+                break trail;
+            } else if self.pieces[node as usize] != PASSED {
+                break self.trail(node);
+            }
+        };
+        trails.pieces[piece as usize] = self.piece(time, earlier);
+    }
+
+    #[inline]
+    fn add(&mut self, label: u32, ns: u64) {
+        let sum = &mut self.sums[label as usize];
+        if *sum == 0 && ns > 0 {
+            self.summed.push(label);
+        }
+        *sum += ns;
+    }
+
+    fn piece(&mut self, start: u64, earlier: Trail) -> Piece {
+        let total = |label: u32| {
+            (self.graph.charges[label as usize], std::mem::take(&mut self.sums[label as usize]))
+        };
+        Piece { earlier, start, totals: self.summed.drain(..).map(total).collect() }
+    }
+}
+
+/// Where the run's walk would begin if the run ended with the latest section.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Ending {
+    /// Whether the closing record explains the end. Otherwise the walk begins at the latest work.
+    pub at_record: bool,
+    /// The recorded time of the latest work.
+    latest_work: u64,
+    end: u64,
+}
+
+impl Ending {
+    /// Takes in `graph`, and returns its nodes for the closing record and for the latest work.
+    pub fn advance(&mut self, graph: &Graph) -> [Option<u32>; 2] {
+        let all = 0..graph.windows.len();
+        let work = graph.latest_work(all.clone());
+        let record = match graph.beginning(all, graph.closer) {
+            Some(Beginning::Record(node)) => Some(node),
+            _ => None,
+        };
+        let latest_work =
+            work.map_or(self.latest_work.max(graph.origin), |node| graph.node(node).time);
+        *self = Self { at_record: record.is_some(), latest_work, end: graph.end_ns() };
+        [record, work]
+    }
+
+    /// The time after the walk's beginning.
+    pub fn skipped(&self) -> u64 {
+        if self.at_record { 0 } else { self.end - self.latest_work }
+    }
+}

@@ -1,0 +1,133 @@
+//! Who made whom wait: each blocked run is charged to the walk from its end back to its start.
+
+use foldhash::HashMap;
+
+use super::trails::{Trail, Trails};
+use crate::graph::{EARLIER, Graph, flag};
+use crate::{Charge, Wait};
+
+#[derive(Default)]
+pub(super) struct Waits {
+    /// By waiter and cause.
+    pairs: HashMap<(u64, Option<u64>), u64>,
+    charges: HashMap<Charge, u64>,
+}
+
+impl Waits {
+    /// Charges the blocked runs that end in `graph`. `trails` must still be at its start.
+    pub fn add(&mut self, graph: &Graph, trails: &Trails) {
+        let mut chains = Chains::new(graph);
+        for (lane, (&first, &last)) in graph.border(0).iter().zip(graph.last_nodes()).enumerate() {
+            let waiter = graph.workers[lane];
+            for node in (first + 1..=last).filter(|&node| graph.node(node).is(flag::WOKEN)) {
+                let since = graph.node(node - 1).time.max(graph.origin);
+                trails.totals(chains.follow(node, since, trails), since, |charge, ns| {
+                    *self.pairs.entry((waiter, charge.worker())).or_default() += ns;
+                    *self.charges.entry(charge).or_default() += ns;
+                });
+            }
+            for cause in chains.causes.drain(..) {
+                let ns = std::mem::take(&mut chains.by_lane[cause]);
+                *self.pairs.entry((waiter, graph.workers.get(cause).copied())).or_default() += ns;
+            }
+        }
+        for (charge, ns) in graph.charges.iter().zip(chains.by_label()).filter(|&(_, ns)| ns > 0) {
+            let sum = self.charges.entry(*charge).or_default();
+            *sum = sum.saturating_add(ns);
+        }
+    }
+
+    pub fn finish(self) -> (Vec<Wait>, Vec<(Charge, u64)>) {
+        let wait = |((waiter, cause), ns)| Wait { waiter, cause, ns };
+        let mut waits: Vec<_> = self.pairs.into_iter().map(wait).collect();
+        waits.sort_unstable_by_key(|wait| (wait.waiter, wait.cause));
+        let mut charges: Vec<_> = self.charges.into_iter().collect();
+        charges.sort_unstable();
+        (waits, charges)
+    }
+}
+
+/// Follows chains of wakers a whole stretch of one lane at a time. Many workers often wait for
+/// the same work, so its edges are added up once, times the number of chains on them.
+struct Chains<'a> {
+    graph: &'a Graph,
+    /// For each node, the nearest one at or before it where a walk leaves the lane.
+    exits: Vec<u32>,
+    /// How many more chains cover each node's edge than the next node's.
+    steps: Vec<i32>,
+    by_label: Vec<u64>,
+    /// For the current waiter: each lane's time, and then that of messages.
+    by_lane: Vec<u64>,
+    /// The entries of `by_lane` that are not zero.
+    causes: Vec<usize>,
+}
+
+impl<'a> Chains<'a> {
+    fn new(graph: &'a Graph) -> Self {
+        let mut exit = 0;
+        let exits = graph.nodes.iter().zip(0..).map(|(node, index)| {
+            exit = if node.is(flag::WOKEN | flag::FIRST) { index } else { exit };
+            exit
+        });
+        Self {
+            graph,
+            exits: exits.collect(),
+            steps: vec![0; graph.nodes.len()],
+            by_label: vec![0; graph.charges.len()],
+            by_lane: vec![0; graph.workers.len() + 1],
+            causes: Vec::new(),
+        }
+    }
+
+    /// Walks from the woken `node` back to `since`, and returns where that leaves the graph.
+    fn follow(&mut self, mut node: u32, since: u64, trails: &Trails) -> Trail {
+        let graph = self.graph;
+        loop {
+            let waker = &graph.messages[graph.waker(node)?];
+            let flight = waker.arrival - waker.sent.max(since);
+            self.by_label[waker.label as usize] += flight;
+            self.blame(graph.workers.len(), flight);
+            if waker.sent <= since {
+                return None;
+            } else if waker.from == EARLIER {
+                return trails.of_message(waker.sender, waker.sent);
+            }
+
+            node = self.exits[waker.from as usize];
+            let reached = graph.node(node).time <= since;
+            self.blame(waker.sender as usize, waker.sent - graph.node(node).time.max(since));
+            if reached {
+                node += graph.nodes[node as usize..waker.from as usize]
+                    .partition_point(|n| n.time <= since) as u32;
+                self.by_label[graph.node(node).label as usize] += graph.node(node).time - since;
+            }
+            self.steps[waker.from as usize] += 1;
+            self.steps[node as usize] -= 1;
+            if reached {
+                return None;
+            } else if graph.node(node).is(flag::FIRST) {
+                return trails.of_lane(waker.sender);
+            }
+        }
+    }
+
+    fn blame(&mut self, lane: usize, ns: u64) {
+        if self.by_lane[lane] == 0 && ns > 0 {
+            self.causes.push(lane);
+        }
+        self.by_lane[lane] += ns;
+    }
+
+    fn by_label(mut self) -> Vec<u64> {
+        let mut chains = 0;
+        for (pair, step) in self.graph.nodes.windows(2).zip(&self.steps[1..]).rev() {
+            chains += step;
+            if chains > 0 {
+                let sum = &mut self.by_label[pair[1].label as usize];
+                *sum =
+                    sum.saturating_add((pair[1].time - pair[0].time).saturating_mul(chains as u64));
+            }
+        }
+        self.by_label
+    }
+}

@@ -1,0 +1,146 @@
+//! The program activity graph of one section, in arrays.
+//!
+//! The lanes' nodes lie one lane after another. A lane's first node only marks where it starts;
+//! every other node also describes the local edge that ends at it.
+
+mod build;
+mod edges;
+mod node;
+mod order;
+
+use std::ops::Range;
+
+pub use edges::{Edge, Place};
+pub(crate) use node::{EARLIER, LATER, Message, Node, flag};
+use serde::{Deserialize, Serialize};
+
+use crate::Charge;
+use crate::sections::Bounds;
+
+/// The program activity graph of some consecutive windows.
+///
+/// It can be serialized to spill it to disk, in a form that only the same build can read.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Graph {
+    /// Where the analysed part of the run starts.
+    pub(crate) origin: u64,
+    pub(crate) start: u64,
+    pub(crate) windows: Vec<Bounds>,
+    /// The lane on which the run's path begins, if the run ends here.
+    pub(crate) closer: Option<u32>,
+    pub(crate) workers: Vec<u64>,
+    /// What the nodes' and messages' labels stand for.
+    pub(crate) charges: Vec<Charge>,
+    pub(crate) nodes: Vec<Node>,
+    /// In the order of the nodes that they arrive at, each node's waker first. Those that arrive
+    /// after the section come last.
+    pub(crate) messages: Vec<Message>,
+    /// For each node and one more, where its arrivals begin in `messages`.
+    pub(crate) first_arrival: Vec<u32>,
+    /// For the start and then each window's end, each lane's last node so far.
+    pub(crate) borders: Vec<u32>,
+    /// Stretches of nodes, window by window, each after all that it depends on.
+    pub(crate) order: Vec<Range<u32>>,
+    /// For each window and one more, where its stretches begin in `order`.
+    pub(crate) first_stretch: Vec<u32>,
+    /// Each node's and then each message's participation, if the graph is handed out.
+    pub(crate) participation: Vec<f32>,
+}
+
+/// Where a walk begins.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Beginning {
+    /// At the closing record.
+    Record(u32),
+    /// At the latest work, since the closing record explains nothing.
+    Work(u32),
+}
+
+impl Beginning {
+    pub fn node(self) -> u32 {
+        let (Self::Record(node) | Self::Work(node)) = self;
+        node
+    }
+}
+
+impl Graph {
+    /// Where its first window starts, in nanoseconds from the start of the run.
+    pub fn start_ns(&self) -> u64 {
+        self.start
+    }
+
+    /// Where its last window ends.
+    pub fn end_ns(&self) -> u64 {
+        self.windows.last().map_or(self.start, |window| window.end)
+    }
+
+    pub(crate) fn window_start(&self, window: usize) -> u64 {
+        window.checked_sub(1).map_or(self.start, |previous| self.windows[previous].end)
+    }
+
+    /// Each lane's last node after `windows` windows.
+    #[inline]
+    pub(crate) fn border(&self, windows: usize) -> &[u32] {
+        &self.borders[windows * self.workers.len()..][..self.workers.len()]
+    }
+
+    pub(crate) fn last_nodes(&self) -> &[u32] {
+        self.border(self.windows.len())
+    }
+
+    /// The lane that `node` lies on.
+    pub(crate) fn lane(&self, node: u32) -> u32 {
+        self.border(0).partition_point(|&first| first <= node) as u32 - 1
+    }
+
+    #[inline]
+    pub(crate) fn node(&self, node: u32) -> &Node {
+        &self.nodes[node as usize]
+    }
+
+    /// The positions in `messages` of those that arrive at `nodes`.
+    #[inline]
+    pub(crate) fn arrivals(&self, nodes: Range<u32>) -> Range<usize> {
+        let first = |node: u32| self.first_arrival[node as usize] as usize;
+        first(nodes.start)..first(nodes.end)
+    }
+
+    /// The position in `messages` of the waker that ends at `node`.
+    #[inline]
+    pub(crate) fn waker(&self, node: u32) -> Option<usize> {
+        self.node(node).is(flag::WOKEN).then(|| self.first_arrival[node as usize] as usize)
+    }
+
+    /// The positions in `messages` of those that arrive after the section.
+    pub(crate) fn leaving(&self) -> Range<usize> {
+        self.first_arrival[self.nodes.len()] as usize..self.messages.len()
+    }
+
+    pub(crate) fn stretches(&self, window: usize) -> &[Range<u32>] {
+        &self.order[self.first_stretch[window] as usize..self.first_stretch[window + 1] as usize]
+    }
+
+    /// Where the walk from the end of `windows` begins, or `None` if nobody worked in them.
+    pub(crate) fn beginning(
+        &self,
+        windows: Range<usize>,
+        closer: Option<u32>,
+    ) -> Option<Beginning> {
+        let end = self.windows[windows.end - 1].end;
+        let record = closer.map(|lane| self.border(windows.end)[lane as usize]).filter(|&node| {
+            let node = self.node(node);
+            node.time == end && (node.is_work() || node.is(flag::WOKEN))
+        });
+        record.map(Beginning::Record).or_else(|| self.latest_work(windows).map(Beginning::Work))
+    }
+
+    /// The node at which the latest work in `windows` ends. On a tie, the lowest worker's.
+    pub(crate) fn latest_work(&self, windows: Range<usize>) -> Option<u32> {
+        let lanes = self.border(windows.start).iter().zip(self.border(windows.end));
+        lanes
+            .filter_map(|(&first, &last)| {
+                (first + 1..=last).rfind(|&node| self.node(node).is_work())
+            })
+            .min_by_key(|&node| u64::MAX - self.node(node).time)
+    }
+}

@@ -1,0 +1,112 @@
+//! Pairing the Starts and Ends within one run of records.
+
+use tautline_logformat::{ActivityType, Event, EventType};
+
+/// How many of the innermost open activities an End searches for its Start.
+pub(crate) const SEARCH_DEPTH: usize = 4096;
+
+/// What pairing found out about one record.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Mark {
+    /// A message, a Start that is as logged, or an End that closes nothing.
+    None,
+    /// A `Scheduling` Start that turned out to be this.
+    Resolved(ActivityType),
+    /// An End that closes the activity this far below the innermost.
+    Closes(u16),
+}
+
+/// An activity that has started and not ended.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Started {
+    pub activity: ActivityType,
+    pub operator: Option<u64>,
+    pub time: u64,
+    /// The position of its Start in its run.
+    pub index: usize,
+    /// Whether it is `Scheduling` and could still become either kind.
+    pub undecided: bool,
+}
+
+impl Started {
+    #[inline]
+    pub fn is_closed_by(&self, end: &Event) -> bool {
+        self.activity == end.activity_type && self.operator == end.operator_id()
+    }
+
+    /// What an undecided activity becomes if it ends at `time` having handled `length` records.
+    pub fn decide(&self, time: u64, length: u64, horizon: u64) -> Mark {
+        let worked = length > 0 || time - self.time > horizon;
+        Mark::Resolved(if worked { ActivityType::Processing } else { ActivityType::Spinning })
+    }
+}
+
+/// A record that concerns an activity from an earlier run.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Loose {
+    /// The End at `index`, logged while `depth` of this run's own activities were open.
+    End { index: usize, depth: usize },
+    /// A data message, logged while none of this run's own activities was open.
+    Data,
+}
+
+/// One run's activities, as far as the run itself tells.
+#[derive(Debug, Default)]
+pub(crate) struct Pairing {
+    /// One for each record.
+    pub marks: Vec<Mark>,
+    pub loose: Vec<Loose>,
+    /// Outermost first.
+    pub still_open: Vec<Started>,
+}
+
+pub(crate) fn pair(events: &[Event], horizon: u64) -> Pairing {
+    let mut marks = vec![Mark::None; events.len()];
+    let (mut loose, mut open) = (Vec::new(), Vec::<Started>::new());
+    for (index, event) in events.iter().enumerate() {
+        match event.event_type {
+            EventType::Start => open.push(Started {
+                activity: event.activity_type,
+                operator: event.operator_id(),
+                time: event.timestamp,
+                index,
+                undecided: event.activity_type == ActivityType::Scheduling,
+            }),
+            EventType::End => {
+                let mut inner = open.iter().rev().take(SEARCH_DEPTH);
+                let Some(depth) = inner.position(|started| started.is_closed_by(event)) else {
+                    loose.push(Loose::End { index, depth: open.len() });
+                    continue;
+                };
+                marks[index] = Mark::Closes(depth as u16);
+                let started = remove_below_top(&mut open, depth);
+                if started.undecided {
+                    let length = event.length().unwrap_or(0);
+                    marks[started.index] = started.decide(event.timestamp, length, horizon);
+                }
+            }
+            _ if event.activity_type != ActivityType::DataMessage => {}
+            _ => match open.last_mut() {
+                Some(innermost) if innermost.undecided => {
+                    innermost.undecided = false;
+                    marks[innermost.index] = Mark::Resolved(ActivityType::Processing);
+                }
+                None if !matches!(loose.last(), Some(Loose::Data)) => loose.push(Loose::Data),
+                _ => {}
+            },
+        }
+    }
+    Pairing { marks, loose, still_open: open }
+}
+
+/// Nearly every End closes the innermost activity, where `remove` would still call `memmove`.
+#[inline]
+pub(crate) fn remove_below_top<T: Copy>(stack: &mut Vec<T>, depth: usize) -> T {
+    let index = stack.len() - 1 - depth;
+    if depth > 0 {
+        return stack.remove(index);
+    }
+    let top = stack[index];
+    stack.truncate(index);
+    top
+}

@@ -1,0 +1,204 @@
+//! Carrying unmatched sends and receipts from each slice to the next, until the horizon.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::rc::Rc;
+
+use foldhash::HashMap;
+use tautline_logformat::ProblemKind;
+
+use super::messages::{End, Key, UNPAIRED};
+use crate::Config;
+use crate::graph::Message;
+use crate::problems::Problems;
+
+/// The messages to one thread's workers that lack one end.
+pub(crate) struct OpenMessages {
+    config: Rc<Config>,
+    sends: Queues,
+    receipts: Queues,
+    /// The least `receipt - send` on each link, where the configuration asks for it.
+    pub least_flights: HashMap<(u32, u32), i64>,
+}
+
+impl OpenMessages {
+    pub fn new(config: Rc<Config>) -> Self {
+        let (sends, receipts) = Default::default();
+        Self { config, sends, receipts, least_flights: HashMap::default() }
+    }
+
+    pub fn len(&self) -> usize {
+        self.sends.len + self.receipts.len
+    }
+
+    /// Takes one bundle with the pairs found within it, and calls `deliver` for each receipt that
+    /// has a send.
+    pub fn complete(
+        &mut self,
+        (sends, receipts, mut pairs): (&[End], &[End], Vec<u32>),
+        problems: &mut Problems,
+        mut deliver: impl FnMut(&End, Message),
+    ) {
+        let mut paired = vec![false; sends.len()];
+        for (receipt, pair) in
+            receipts.iter().zip(&mut pairs).filter(|(_, pair)| **pair != UNPAIRED)
+        {
+            // Repeats of a key match in order, so an older end of that key goes first.
+            if self.sends.has(&receipt.key) || self.receipts.has(&receipt.key) {
+                *pair = UNPAIRED;
+            } else {
+                paired[*pair as usize] = true;
+            }
+        }
+        for (send, _) in sends.iter().zip(paired).filter(|(_, paired)| !paired) {
+            match self.receipts.pop(&send.key) {
+                Some(received) => self.observe(&send.key, send.time, received, problems),
+                None => self.sends.push(send.key, send.time),
+            }
+        }
+        for (receipt, pair) in receipts.iter().zip(pairs) {
+            let sent = sends.get(pair as usize).map(|send| send.time);
+            let Some(sent) = sent.or_else(|| self.take_send(receipt, problems)) else {
+                self.receipts.push(receipt.key, receipt.time);
+                continue;
+            };
+            self.observe(&receipt.key, sent, receipt.time, problems);
+            let mut message = message(&receipt.key, sent.min(receipt.time));
+            (message.arrival, message.records) = (receipt.time, receipt.records);
+            message.skewed = sent > receipt.time;
+            deliver(receipt, message);
+        }
+    }
+
+    /// Gives up on the ends that can no longer match, and returns the sends that still may.
+    ///
+    /// Nothing matches after `now` if it is `None`. `deafness` says what each receiver will miss.
+    pub fn expire<'a>(
+        &mut self,
+        now: Option<u64>,
+        deafness: impl Fn(u32) -> &'a Deafness,
+        problems: &mut Problems,
+    ) -> Vec<Message> {
+        let config = &self.config;
+        let expired = |time: u64| now.is_none_or(|now| now - time > config.horizon_ns());
+        let mut in_flight = Vec::new();
+        self.sends.retain(|key, sent| {
+            let deafness = deafness(key.receiver);
+            if key.channel().is_some_and(|channel| deafness.has_closed(channel)) {
+                return false;
+            }
+            if expired(sent) || deafness.through.is_some_and(|through| sent <= through) {
+                never_received(key, sent, config, problems);
+                return false;
+            }
+            in_flight.push(message(key, sent));
+            true
+        });
+        self.receipts.retain(|key, time| {
+            if expired(time) {
+                let describe = || format!("{} arrived that was never sent", key.describe(config));
+                problems.add(ProblemKind::UnmatchedReceive, time, describe);
+            }
+            !expired(time)
+        });
+        in_flight
+    }
+
+    fn take_send(&mut self, receipt: &End, problems: &mut Problems) -> Option<u64> {
+        loop {
+            let sent = self.sends.pop(&receipt.key)?;
+            if receipt.time.saturating_sub(sent) <= self.config.horizon_ns() {
+                return Some(sent);
+            }
+            never_received(&receipt.key, sent, &self.config, problems);
+        }
+    }
+
+    #[inline]
+    fn observe(&mut self, key: &Key, sent: u64, received: u64, problems: &mut Problems) {
+        if self.config.measure_clocks {
+            let least = self.least_flights.entry((key.sender, key.receiver)).or_insert(i64::MAX);
+            *least = (*least).min(received.wrapping_sub(sent) as i64);
+        }
+        if sent > received {
+            problems.add(ProblemKind::ClockSkew, received, || {
+                let early = std::time::Duration::from_nanos(sent - received);
+                format!("{} arrived {early:?} before it left", key.describe(&self.config))
+            });
+        }
+    }
+}
+
+fn message(key: &Key, sent: u64) -> Message {
+    Message::in_flight(key.activity, key.sender, key.receiver, sent)
+}
+
+fn never_received(key: &Key, sent: u64, config: &Config, problems: &mut Problems) {
+    let describe = || format!("{} was never received", key.describe(config));
+    problems.add(ProblemKind::UnmatchedSend, sent, describe);
+}
+
+/// Which messages to one worker are known never to match.
+#[derive(Default)]
+pub(crate) struct Deafness {
+    /// Those sent up to this time, because its records are missing or have ended.
+    pub through: Option<u64>,
+    /// Those on these ranges of channels, first to last. They are expected, and no problem.
+    closed: BTreeMap<u64, u64>,
+}
+
+impl Deafness {
+    pub fn close(&mut self, mut first: u64, mut last: u64) {
+        while let Some((&from, &to)) = self.closed.range(..=last.saturating_add(1)).next_back()
+            && to.saturating_add(1) >= first
+        {
+            self.closed.remove(&from);
+            (first, last) = (first.min(from), last.max(to));
+        }
+        self.closed.insert(first, last);
+    }
+
+    fn has_closed(&self, channel: u64) -> bool {
+        self.closed.range(..=channel).next_back().is_some_and(|(_, &last)| channel <= last)
+    }
+}
+
+/// For each key, times in order. Few keys repeat, so the first time needs no allocation.
+#[derive(Default)]
+struct Queues {
+    times: HashMap<Key, (u64, VecDeque<u64>)>,
+    len: usize,
+}
+
+impl Queues {
+    #[inline]
+    fn has(&self, key: &Key) -> bool {
+        self.times.contains_key(key)
+    }
+
+    fn push(&mut self, key: Key, time: u64) {
+        self.len += 1;
+        let queue = self.times.entry(key).and_modify(|(_, rest)| rest.push_back(time));
+        queue.or_insert((time, VecDeque::new()));
+    }
+
+    fn pop(&mut self, key: &Key) -> Option<u64> {
+        let (first, mut rest) = self.times.remove(key)?;
+        self.len -= 1;
+        if let Some(second) = rest.pop_front() {
+            self.times.insert(*key, (second, rest));
+        }
+        Some(first)
+    }
+
+    fn retain(&mut self, mut keep: impl FnMut(&Key, u64) -> bool) {
+        self.len = 0;
+        self.times.retain(|key, (first, rest)| {
+            let keep_first = keep(key, *first);
+            rest.retain(|&time| keep(key, time));
+            self.len += usize::from(keep_first) + rest.len();
+            keep_first || rest.pop_front().map(|second| *first = second).is_some()
+        });
+        // Walking a table costs its capacity, which a past backlog may have left large.
+        self.times.shrink_to(4 * self.times.len().max(64));
+    }
+}

@@ -1,0 +1,202 @@
+//! What the analysis hands out. Times count from the start of the run.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use tautline_logformat::{ActivityType, Problem, Sample};
+
+use crate::Graph;
+
+/// What a stretch of time is charged to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum Charge {
+    /// Time on one worker.
+    Local {
+        /// The worker.
+        worker: u64,
+        /// What it did.
+        activity: ActivityType,
+        /// The operator that did it.
+        operator: Option<u64>,
+    },
+    /// A message's flight.
+    Message {
+        /// The kind of message.
+        activity: ActivityType,
+        /// The sender.
+        from: u64,
+        /// The receiver.
+        to: u64,
+    },
+    /// Waiting on no worker: the time after the last work that a walk skipped.
+    Skipped,
+}
+
+impl Charge {
+    /// Its activity type.
+    pub fn activity(&self) -> ActivityType {
+        match *self {
+            Self::Local { activity, .. } | Self::Message { activity, .. } => activity,
+            Self::Skipped => ActivityType::Waiting,
+        }
+    }
+
+    /// Its worker. A message has none.
+    pub fn worker(&self) -> Option<u64> {
+        if let Self::Local { worker, .. } = *self { Some(worker) } else { None }
+    }
+
+    /// Its operator. A message has none.
+    pub fn operator(&self) -> Option<u64> {
+        if let Self::Local { operator, .. } = *self { operator } else { None }
+    }
+
+    /// A message's sender and receiver.
+    pub fn link(&self) -> Option<(u64, u64)> {
+        if let Self::Message { from, to, .. } = *self { Some((from, to)) } else { None }
+    }
+}
+
+/// What one [`Charge`] came to, in a window or in the run.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Usage {
+    /// What this is about.
+    pub charge: Charge,
+    /// Its time on the critical path.
+    pub path_ns: u64,
+    /// Its critical participation, from 0 to 1.
+    pub participation: f64,
+    /// All its time, on the path or off it. Waits and flights count where they end.
+    pub total_ns: u64,
+    /// Activations or messages.
+    pub count: u64,
+    /// The longest activation or flight.
+    pub longest_ns: u64,
+    /// Data records taken in or carried.
+    pub records_in: u64,
+    /// Data records sent on.
+    pub records_out: u64,
+}
+
+impl Usage {
+    /// Nothing yet, for `charge`.
+    pub fn new(charge: Charge) -> Self {
+        Self {
+            charge,
+            path_ns: 0,
+            participation: 0.0,
+            total_ns: 0,
+            count: 0,
+            longest_ns: 0,
+            records_in: 0,
+            records_out: 0,
+        }
+    }
+
+    /// Adds `other` to this, with its participation multiplied by `weight`.
+    #[inline]
+    pub fn add(&mut self, other: &Self, weight: f64) {
+        self.path_ns += other.path_ns;
+        self.participation += other.participation * weight;
+        self.total_ns = self.total_ns.saturating_add(other.total_ns);
+        self.count += other.count;
+        self.longest_ns = self.longest_ns.max(other.longest_ns);
+        self.records_in += other.records_in;
+        self.records_out += other.records_out;
+    }
+}
+
+/// One epoch or fixed window.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Window {
+    /// The epoch that closes at its end. A fixed window has none.
+    pub epoch: Option<u64>,
+    /// Where the window before ended.
+    pub start_ns: u64,
+    /// Its end.
+    pub end_ns: u64,
+    /// From the end of the epoch's input to its close, where the source says when that was.
+    pub latency_ns: Option<u64>,
+    /// Everything that happened in it, with the window's own path.
+    pub usage: Vec<Usage>,
+    /// The samples taken in it, apart from those that the analysis itself consumes.
+    pub samples: Vec<Sample>,
+    /// Its length under each of the scenarios.
+    pub predicted_ns: Vec<u64>,
+}
+
+impl Window {
+    /// Its length.
+    pub fn length_ns(&self) -> u64 {
+        self.end_ns - self.start_ns
+    }
+}
+
+/// Time that one worker was blocked because of another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Wait {
+    /// Who waited.
+    pub waiter: u64,
+    /// On which worker the chain of wakers was at the time. `None` while a message was in flight.
+    pub cause: Option<u64>,
+    /// For how long, in all.
+    pub ns: u64,
+}
+
+/// What a [`Scenario`](crate::Scenario) would lead to.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Prediction {
+    /// The length of the replayed run.
+    pub duration_ns: u64,
+    /// Its critical path, if the scenario asked for it.
+    pub path: Vec<(Charge, u64)>,
+}
+
+/// The whole run, or the part of it that was chosen.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Summary {
+    /// How many records the trace has.
+    pub records: u64,
+    /// Where the first window starts.
+    pub start_ns: u64,
+    /// Where the last one ends.
+    pub end_ns: u64,
+    /// The windows' usage summed, but with the run's own path. In the order of the charges.
+    pub usage: Vec<Usage>,
+    /// Who made whom wait, in the order of waiter and cause.
+    pub waits: Vec<Wait>,
+    /// The same blocked time, by what the chain of wakers was doing. In the order of the charges.
+    pub caused_waiting: Vec<(Charge, u64)>,
+    /// One for each scenario.
+    pub predictions: Vec<Prediction>,
+    /// For each link, its sender, its receiver and its least receipt time minus send time.
+    pub least_flights: Vec<(u64, u64, i64)>,
+    /// What was wrong with the records.
+    pub problems: Vec<Problem>,
+}
+
+impl Summary {
+    /// Its length, which is also that of its critical path.
+    pub fn duration_ns(&self) -> u64 {
+        self.end_ns - self.start_ns
+    }
+}
+
+/// What the dataflow produces. All of it leaves on analysis thread 0, in the order of time.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Output {
+    /// The graph of the windows that follow, if [`Config::keep_graph`](crate::Config) is set.
+    Graph(Arc<Graph>),
+    /// A window that is final.
+    Window(Window),
+    /// All the problems so far. It comes whenever there are more.
+    Problems(Vec<Problem>),
+    /// The last output.
+    Summary(Summary),
+}

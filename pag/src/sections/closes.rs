@@ -1,0 +1,97 @@
+//! Where each window ends.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use super::Bounds;
+use crate::Windows;
+use crate::config::nanos;
+use crate::timeline::Close;
+
+/// The length of the windows that stand in while no epoch closes.
+const STALLED_WINDOW: u64 = 1_000_000_000;
+
+/// How far all the workers have come.
+#[derive(Clone, Copy)]
+pub(super) struct Reached {
+    pub through: u64,
+    /// Whether `through` is the end of the run.
+    pub end: bool,
+    pub next_epoch: Option<u64>,
+}
+
+pub(super) struct Closes {
+    windows: Windows,
+    /// The last record so far of each epoch that has no window yet.
+    epochs: BTreeMap<u64, Close>,
+    pub last_record: Option<Close>,
+    /// For each lane that says so, the epochs whose input has ended, and when.
+    inputs: BTreeMap<u32, VecDeque<(u64, u64)>>,
+    stalled: bool,
+}
+
+impl Closes {
+    pub fn new(windows: Windows) -> Self {
+        let (epochs, inputs) = Default::default();
+        Self { windows, epochs, last_record: None, inputs, stalled: false }
+    }
+
+    pub fn add(&mut self, close: Close) {
+        let keep_later = |known: &mut Close| {
+            if (close.time, known.lane) > (known.time, close.lane) {
+                *known = close;
+            }
+        };
+        keep_later(self.last_record.get_or_insert(close));
+        if !matches!(self.windows, Windows::Fixed(_)) {
+            keep_later(self.epochs.entry(close.epoch).or_insert(close));
+        }
+    }
+
+    pub fn input_ended(&mut self, lane: u32, epoch: u64, time: u64) {
+        if !matches!(self.windows, Windows::Fixed(_)) {
+            self.inputs.entry(lane).or_default().push_back((epoch, time));
+        }
+    }
+
+    /// The window that begins at `start`, if its end is known and has been reached.
+    pub fn next(&mut self, start: u64, reached: Reached) -> Option<Bounds> {
+        let plain = |end| Bounds { end, epoch: None, closer: None, input_ended: None };
+        let length = match self.windows {
+            Windows::Fixed(length) => nanos(length).max(1),
+            Windows::Epochs => u64::MAX,
+            Windows::EpochsUnlessStalled(_) if self.stalled => STALLED_WINDOW,
+            Windows::EpochsUnlessStalled(patience) => nanos(patience).max(1),
+        };
+        let latest = start.saturating_add(length);
+        while let Some(entry) = self.epochs.first_entry()
+            && reached.next_epoch.is_none_or(|next| *entry.key() < next)
+            && entry.get().time <= reached.through.min(latest)
+        {
+            let Close { epoch, time, lane } = entry.remove();
+            if time > start {
+                self.stalled = false;
+                let input_ended = self.last_input(epoch, time);
+                return Some(Bounds {
+                    end: time,
+                    epoch: Some(epoch),
+                    closer: Some(lane),
+                    input_ended,
+                });
+            }
+        }
+        if latest <= reached.through {
+            self.stalled = true;
+            return Some(plain(latest));
+        }
+        (reached.end && start < reached.through).then(|| plain(reached.through))
+    }
+
+    /// When the last worker to do so before `close` ended its input for `epoch`.
+    fn last_input(&mut self, epoch: u64, close: u64) -> Option<u64> {
+        let ended = |inputs: &mut VecDeque<(u64, u64)>| {
+            inputs.drain(..inputs.iter().take_while(|input| input.0 < epoch).count());
+            inputs.front().map(|input| input.1).filter(|&time| time <= close)
+        };
+        self.inputs.values_mut().filter_map(ended).max()
+    }
+}

@@ -1,0 +1,55 @@
+//! Cutting the timelines into sections of whole windows, which are then analysed in parallel.
+
+mod closes;
+mod cutter;
+
+pub(crate) use cutter::Cutter;
+use serde::{Deserialize, Serialize};
+use tautline_logformat::Sample;
+
+use crate::graph::{Message, Node};
+use crate::problems::Problems;
+
+/// Where a window ends. It starts where the one before ended.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct Bounds {
+    pub end: u64,
+    pub epoch: Option<u64>,
+    /// The lane of the closing record.
+    pub closer: Option<u32>,
+    pub input_ended: Option<u64>,
+}
+
+/// One worker's share of a section. An idle run belongs, whole, to the section in which it ends.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Strand {
+    pub start: u64,
+    pub nodes: Vec<Vec<Node>>,
+    pub arrivals: Vec<Vec<Message>>,
+}
+
+/// Counts over the whole trace, whatever part of it is analysed.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Totals {
+    pub records: u64,
+    pub problems: Problems,
+    pub least_flights: Vec<((u32, u32), i64)>,
+}
+
+/// Consecutive windows with all that their graph needs. The last section has no windows.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Section {
+    pub index: u64,
+    /// Where the first section starts.
+    pub origin: u64,
+    pub start: u64,
+    pub windows: Vec<Bounds>,
+    /// The lane on which the run's path begins, if the run ends here.
+    pub closer: Option<u32>,
+    pub strands: Vec<Strand>,
+    /// The messages on their way at its end.
+    pub in_flight: Vec<Message>,
+    pub samples: Vec<Sample>,
+    /// What was counted since the section before.
+    pub totals: Totals,
+}

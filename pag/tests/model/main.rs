@@ -1,0 +1,225 @@
+//! The dataflow against a plain sequential reading of the model.
+
+mod drive;
+mod imperfect;
+mod random;
+mod reference;
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use drive::{Answer, Batching, analyse};
+use reference::Reference;
+use tautline_logformat::ActivityType::{DataMessage, Processing};
+use tautline_logformat::EventType::{End, Received, Sent, Start};
+use tautline_logformat::{LogRecord, ProblemKind};
+use tautline_pag::{Change, Charge, Config, Hindsight, Scenario, Target, Usage, Windows};
+
+const SEEDS: u64 = 240;
+
+fn path(usage: &[Usage]) -> BTreeMap<Charge, u64> {
+    usage
+        .iter()
+        .filter(|usage| usage.path_ns > 0)
+        .map(|usage| (usage.charge, usage.path_ns))
+        .collect()
+}
+
+fn assert_shares(usage: &[Usage], expected: &BTreeMap<Charge, f64>, context: &str) {
+    let sum: f64 = usage.iter().map(|usage| usage.participation).sum();
+    assert!((sum - 1.0).abs() < 1e-9, "{context}: participation sums to {sum}");
+    for usage in usage {
+        let exact = expected.get(&usage.charge).copied().unwrap_or(0.0);
+        assert!((usage.participation - exact).abs() < 1e-9, "{context}: {usage:?}, not {exact}");
+    }
+}
+
+/// Calls `check` for many sound random traces, each with its own threads and batching.
+fn for_sound_traces(
+    configure: impl Fn(&mut Config, u64),
+    check: impl Fn(&Reference, &Answer, &str),
+) {
+    let mut sound = 0;
+    for seed in 0..SEEDS {
+        let (records, mut config) = random::trace(seed);
+        configure(&mut config, seed);
+        let reference = Reference::new(&records, &config);
+        let threads = [1, 2, 4][seed as usize % 3];
+        let answer = analyse(&records, &config, threads, Batching::Random(seed));
+        let context = format!("seed {seed} on {threads} threads");
+        let summary = &answer.summary;
+        assert_eq!(path(&summary.usage).values().sum::<u64>(), summary.duration_ns(), "{context}");
+        let kinds: Vec<_> = summary.problems.iter().map(|problem| problem.kind).collect();
+        if reference.has_cycle() {
+            assert_eq!(kinds, [ProblemKind::Cycle], "{context}");
+        } else {
+            assert_eq!(kinds, [], "{context}");
+            check(&reference, &answer, &context);
+            sound += 1;
+        }
+    }
+    assert!(sound > SEEDS * 3 / 4, "only {sound} traces were free of cycles");
+}
+
+fn check_windows(reference: &Reference, answer: &Answer, context: &str) {
+    let expected = reference.windows();
+    let bounds: Vec<_> = answer.windows.iter().map(|w| (w.epoch, w.start_ns, w.end_ns)).collect();
+    assert_eq!(
+        bounds,
+        expected.iter().map(|w| (w.epoch, w.start, w.end)).collect::<Vec<_>>(),
+        "{context}"
+    );
+    for (window, expected) in answer.windows.iter().zip(&expected) {
+        let context = format!("{context}, window from {}", window.start_ns);
+        assert_eq!(path(&window.usage), reference.window_path(expected), "{context}");
+        assert_shares(&window.usage, &reference.participation(expected), &context);
+    }
+}
+
+#[test]
+fn paths_epochs_and_participation_agree_with_the_reference() {
+    for_sound_traces(
+        |_, _| {},
+        |reference, answer, context| {
+            assert_eq!(answer.summary.duration_ns(), reference.end, "{context}");
+            assert_eq!(path(&answer.summary.usage), reference.run_path(0), "{context}");
+            check_windows(reference, answer, context);
+        },
+    );
+}
+
+#[test]
+fn fixed_windows_agree_with_the_reference() {
+    let configure = |config: &mut Config, seed| {
+        config.windows = Windows::Fixed(Duration::from_nanos(random::tick(seed) * (3 + seed % 40)));
+    };
+    for_sound_traces(configure, |reference, answer, context| {
+        assert_eq!(path(&answer.summary.usage), reference.run_path(0), "{context}");
+        check_windows(reference, answer, context);
+    });
+}
+
+#[test]
+fn a_narrowed_run_keeps_the_end_of_the_path() {
+    let configure = |config: &mut Config, seed| {
+        config.times = random::tick(seed) * (1 + seed % 20)..=u64::MAX;
+        config.scenarios = vec![Scenario::default()];
+    };
+    for_sound_traces(configure, |reference, Answer { summary, .. }, context| {
+        assert_eq!(path(&summary.usage), reference.run_path(summary.start_ns), "{context}");
+        assert_eq!(summary.predictions[0].duration_ns, summary.duration_ns(), "{context}");
+        let caused: BTreeMap<_, _> = summary.caused_waiting.iter().copied().collect();
+        assert_eq!(caused, reference.waits(summary.start_ns).1, "{context}");
+    });
+}
+
+#[test]
+fn waits_are_charged_as_the_reference_charges_them() {
+    for_sound_traces(
+        |_, _| {},
+        |reference, Answer { summary, .. }, context| {
+            let pairs =
+                summary.waits.iter().map(|wait| ((wait.waiter, wait.cause), wait.ns)).collect();
+            let caused = summary.caused_waiting.iter().copied().collect();
+            assert_eq!((pairs, caused), reference.waits(0), "{context}");
+        },
+    );
+}
+
+#[test]
+fn replays_agree_with_the_reference_and_no_change_changes_nothing() {
+    let halved = |charge: &Charge| charge.operator().is_some_and(|id| id % 2 == 0);
+    let configure = |config: &mut Config, _| {
+        let even = Target::Operators((0..300).step_by(2).collect());
+        config.scenarios = vec![Scenario::default(), Scenario::new([Change::Speedup(even, 2.0)])];
+        config.scenarios.iter_mut().for_each(|scenario| scenario.find_path = true);
+    };
+    for_sound_traces(configure, |reference, Answer { summary, windows, .. }, context| {
+        let [same, faster] = &summary.predictions[..] else { panic!("{context}") };
+        assert_eq!(same.duration_ns, reference.end, "{context}");
+        assert!(
+            windows.iter().all(|window| window.predicted_ns[0] == window.length_ns()),
+            "{context}"
+        );
+        let expected =
+            reference.replay(|charge, ns| if halved(charge) { ns / 2 } else { ns }, None);
+        assert_eq!(faster.duration_ns, expected, "{context}");
+        assert_eq!(faster.path.iter().map(|part| part.1).sum::<u64>(), expected, "{context}");
+    });
+}
+
+#[test]
+fn slack_is_the_longest_delay_that_changes_nothing() {
+    for_sound_traces(
+        |config, _| config.keep_graph = true,
+        |reference, answer, context| {
+            let (mut hindsight, mut on_path) = (Hindsight::default(), BTreeMap::new());
+            for graph in answer.graphs.iter().rev() {
+                let verdicts = hindsight.look_back(graph);
+                let edges = (0..graph.windows().len()).flat_map(|window| graph.edges(window));
+                for (index, edge) in edges.enumerate() {
+                    if verdicts.on_path(edge.place) && edge.end_ns > edge.start_ns {
+                        *on_path.entry(edge.charge).or_default() += edge.end_ns - edge.start_ns;
+                        assert_eq!(verdicts.slack_ns(edge.place), Some(0), "{context}: {edge:?}");
+                    }
+                    if edge.work && index % 40 == 0 {
+                        let slack = verdicts.slack_ns(edge.place).expect("work has a slack");
+                        let delayed = |by| {
+                            reference.replay(
+                                |_, ns| ns,
+                                edge.charge.worker().map(|worker| (worker, edge.end_ns, by)),
+                            )
+                        };
+                        assert_eq!(
+                            [delayed(slack), delayed(slack + 1)],
+                            [reference.end, reference.end + 1],
+                            "{context}: {edge:?}"
+                        );
+                    }
+                }
+            }
+            let mut expected = reference.run_path(0);
+            expected.remove(&Charge::Skipped);
+            assert_eq!(on_path, expected, "{context}");
+        },
+    );
+}
+
+#[test]
+fn no_bit_of_the_answer_depends_on_threads_or_batching() {
+    for seed in 0..40 {
+        let (records, config) = random::trace(seed);
+        let whole = analyse(&records, &config, 1, Batching::Whole);
+        for threads in [1, 2, 4] {
+            let cut = analyse(&records, &config, threads, Batching::Random(seed + threads as u64));
+            assert_eq!(cut.summary, whole.summary, "seed {seed} on {threads} threads");
+            assert_eq!(cut.windows, whole.windows, "seed {seed} on {threads} threads");
+        }
+    }
+}
+
+#[test]
+fn participation_stays_right_across_1100_chained_diamonds() {
+    let mut records = Vec::new();
+    for worker in 0..2 {
+        let mut at = |ns, activity, event, operator_id, remote_worker| {
+            let record = LogRecord::new(Duration::from_nanos(ns), worker, activity, event);
+            records.push(LogRecord {
+                seq_no: records.len() as u64,
+                operator_id,
+                remote_worker,
+                ..record
+            });
+        };
+        for diamond in 0..1100 {
+            let (start, operator) = (diamond * 10, Some(diamond % 7));
+            at(start, Processing, Start, operator, None);
+            at(start + 2 + worker, DataMessage, Sent, None, Some(1 - worker));
+            at(start + 8, DataMessage, Received, None, Some(1 - worker));
+            at(start + 10, Processing, End, operator, None);
+        }
+    }
+    let config = Config::new([0, 1]);
+    let reference = Reference::new(&records, &config);
+    check_windows(&reference, &analyse(&records, &config, 2, Batching::Whole), "diamonds");
+}
