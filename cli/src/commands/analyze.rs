@@ -1,0 +1,214 @@
+//! `tautline analyze`.
+
+use std::cell::Cell;
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::Args;
+use serde::ser::{Error, SerializeSeq};
+use serde::{Serialize, Serializer};
+use tautline_logformat::ProblemKind;
+use tautline_pag::Window;
+
+use crate::catalog::Catalog;
+use crate::engine::Session;
+use crate::findings::Advice;
+use crate::options::{Analysis, Format};
+use crate::profile::{Chain, Profile, no_edges};
+use crate::spool::Spool;
+use crate::{json, output, text};
+
+/// Say what held a recorded run up
+#[derive(Args)]
+#[command(after_help = "Examples:
+  tautline analyze run
+  tautline analyze run --from 2s --operators --waits
+  tautline analyze run --epoch 17
+  tautline analyze trace.jsonl --format json --epochs")]
+pub struct Analyze {
+    /// A recording's folder, or trace files in any supported format; - is standard input
+    #[arg(required = true, value_name = "INPUT")]
+    inputs: Vec<PathBuf>,
+
+    #[command(flatten)]
+    show: Show,
+
+    #[command(flatten)]
+    analysis: Analysis,
+}
+
+/// What to print.
+#[derive(Args)]
+#[command(next_help_heading = "Output")]
+pub struct Show {
+    /// How to print the result
+    #[arg(long, value_enum, default_value_t)]
+    pub format: Format,
+
+    /// Add every epoch or window
+    #[arg(long)]
+    epochs: bool,
+
+    /// Show this epoch's path step by step, beside a median epoch
+    #[arg(long, value_name = "N", conflicts_with = "window")]
+    epoch: Option<u64>,
+
+    /// Add a table of every operator and arrangement
+    #[arg(long)]
+    operators: bool,
+
+    /// Add a table of who made whom wait
+    #[arg(long)]
+    waits: bool,
+
+    /// Add each operator's least slack; this puts the whole graph in a temporary file
+    #[arg(long)]
+    slack: bool,
+
+    /// Exit with status 1 if the trace has any problem
+    #[arg(long)]
+    strict: bool,
+}
+
+impl Analyze {
+    pub fn run(self) -> Result<ExitCode> {
+        self.show.run(&Session::open(&self.inputs, &self.analysis)?)
+    }
+}
+
+/// Everything that was asked for.
+struct Answer {
+    profile: Profile,
+    advice: Advice,
+    windows: Option<Spool<Window>>,
+    chain: Option<Chain>,
+    slack: Option<BTreeMap<u64, u64>>,
+}
+
+impl Show {
+    pub fn run(&self, session: &Session) -> Result<ExitCode> {
+        let mut windows = self.epochs.then(Spool::new).transpose()?;
+        let profile =
+            Profile::of(session, |window| windows.as_mut().map_or(Ok(()), |all| all.push(window)))?;
+        if profile.problems.iter().all(|problem| problem.kind != ProblemKind::NoEdges) {
+            no_edges(&profile.summary, &profile.catalog).inspect(|message| text::warning(message));
+        }
+        let failed = self.strict && !profile.problems.is_empty();
+        let answer = Answer {
+            chain: self.epoch.map(|epoch| Chain::new(session, &profile, epoch)).transpose()?,
+            advice: Advice::new(session, &profile)?,
+            slack: self.slack.then(|| least_slack(session)).transpose()?,
+            profile,
+            windows,
+        };
+        match self.format {
+            Format::Text => self.print_text(answer)?,
+            Format::Json => print_json(answer)?,
+        }
+        Ok(if failed { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+    }
+
+    fn print_text(&self, Answer { profile, advice, windows, chain, slack }: Answer) -> Result<()> {
+        output::to_stdout(|out| {
+            if let Some(chain) = &chain {
+                text::chain(out, &profile, chain)?;
+                text::problems(out, &profile.problems)?;
+            } else {
+                text::overview(out, &profile, &advice)?;
+            }
+            if self.operators || self.slack {
+                text::operator_table(out, &profile, slack.as_ref())?;
+            }
+            if self.waits {
+                text::wait_table(out, &profile)?;
+            }
+            if let Some(windows) = windows {
+                writeln!(out)?;
+                for window in windows.forwards()? {
+                    writeln!(out, "{}", text::window_line(&profile.catalog, &window?))?;
+                }
+            }
+            Ok(())
+        })
+    }
+}
+
+fn least_slack(session: &Session) -> Result<BTreeMap<u64, u64>> {
+    let mut least = BTreeMap::new();
+    session.look_back(
+        |_| Ok(()),
+        |graph, verdicts| {
+            for edge in (0..graph.windows().len()).flat_map(|window| graph.edges(window)) {
+                if let (Some(operator), Some(slack)) =
+                    (edge.charge.operator(), verdicts.slack_ns(edge.place))
+                {
+                    least
+                        .entry(operator)
+                        .and_modify(|least: &mut u64| *least = slack.min(*least))
+                        .or_insert(slack);
+                }
+            }
+            Ok(())
+        },
+    )?;
+    Ok(least)
+}
+
+fn print_json(Answer { profile, advice, windows, chain, slack }: Answer) -> Result<()> {
+    #[derive(Serialize)]
+    struct Whole<'a> {
+        #[serde(flatten)]
+        analysis: json::Analysis<'a>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        chain: Option<json::Chain>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        epochs: Option<Epochs<'a>>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        windows: Option<Epochs<'a>>,
+    }
+
+    let (catalog, mut analysis) = (&*profile.catalog, json::Analysis::new(&profile, &advice));
+    for operator in &mut analysis.operators {
+        operator.least_slack_ns = slack.as_ref().and_then(|slack| slack.get(&operator.id).copied());
+    }
+    let all = windows.map(|windows| Epochs::Spooled(Cell::new(Some(windows)), catalog));
+    let (epochs, windows) = match json::Epoch::whole_run(&profile) {
+        Some(only) if all.is_some() => (Some(Epochs::One(Box::new(only))), all),
+        _ => (all, None),
+    };
+    let chain = chain.map(|chain| json::Chain::new(&chain, catalog));
+    output::print_json(&Whole { analysis, chain, epochs, windows })
+}
+
+/// A list of epochs that is never in memory as a whole.
+enum Epochs<'a> {
+    Spooled(Cell<Option<Spool<Window>>>, &'a Catalog),
+    One(Box<json::Epoch>),
+}
+
+impl Serialize for Epochs<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut list = serializer.serialize_seq(None)?;
+        match self {
+            Self::One(epoch) => list.serialize_element(epoch)?,
+            Self::Spooled(spool, catalog) => {
+                for window in spool
+                    .take()
+                    .map(Spool::forwards)
+                    .transpose()
+                    .map_err(S::Error::custom)?
+                    .into_iter()
+                    .flatten()
+                {
+                    list.serialize_element(&json::Epoch::new(
+                        &window.map_err(S::Error::custom)?,
+                        catalog,
+                    ))?;
+                }
+            }
+        }
+        list.end()
+    }
+}

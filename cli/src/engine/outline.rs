@@ -1,0 +1,88 @@
+//! What is known of a trace without reading its records. A cluster's processes pool theirs.
+
+use serde::{Deserialize, Serialize};
+use tautline_import::Trace;
+use tautline_logformat::{Fact, Problem, ProblemKind};
+
+/// What one block of records covers.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Block {
+    pub times: (u64, u64),
+    pub epochs: (u64, u64),
+    pub records: u32,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Stream {
+    pub worker: u64,
+    /// The analysis process that reads it.
+    pub process: usize,
+    /// The id of its run, if it was recorded.
+    pub run: Option<String>,
+    pub blocks: Vec<Block>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Outline {
+    /// In the order of their workers.
+    pub streams: Vec<Stream>,
+    pub facts: Vec<Fact>,
+    pub problems: Vec<Problem>,
+    /// How many workers the recording says that the run had.
+    declared_workers: u64,
+}
+
+impl Outline {
+    /// Moves the facts and problems out of `trace`.
+    pub fn take(trace: &mut Trace) -> Self {
+        let stream = |stream: &tautline_import::Stream| Stream {
+            worker: stream.worker,
+            process: 0,
+            run: stream.header.as_ref().map(|header| header.run.clone()),
+            blocks: (stream.extents())
+                .map(|e| Block {
+                    times: (e.first_time, e.last_time),
+                    epochs: (e.min_epoch, e.max_epoch),
+                    records: e.records,
+                })
+                .collect(),
+        };
+        let headers = trace.streams.iter().filter_map(|stream| stream.header.as_ref());
+        Self {
+            streams: trace.streams.iter().map(stream).collect(),
+            declared_workers: headers.map(|header| header.workers).max().unwrap_or(0),
+            facts: std::mem::take(&mut trace.facts),
+            problems: std::mem::take(&mut trace.problems),
+        }
+    }
+
+    /// Pools the outlines of all processes, in their order.
+    pub fn pool(outlines: Vec<Self>) -> Self {
+        let mut pooled = Self::default();
+        for (process, outline) in outlines.into_iter().enumerate() {
+            pooled
+                .streams
+                .extend(outline.streams.into_iter().map(|stream| Stream { process, ..stream }));
+            pooled.facts.extend(outline.facts);
+            pooled.problems.extend(outline.problems);
+            pooled.declared_workers = pooled.declared_workers.max(outline.declared_workers);
+        }
+        pooled.streams.sort_by_key(|stream| stream.worker);
+        let is_missing = |worker: &u64| {
+            pooled.streams.binary_search_by_key(worker, |stream| stream.worker).is_err()
+        };
+        let missing: Vec<_> = (0..pooled.declared_workers).filter(is_missing).collect();
+        if let Some(worker) = missing.first() {
+            let message = format!(
+                "No analysis process has the file of worker {worker}. Process I of N reads the \
+                 workers whose number leaves I when divided by N, so give each at least those."
+            );
+            pooled.problems.push(Problem::new(
+                ProblemKind::LostWorker,
+                missing.len() as u64,
+                message,
+            ));
+        }
+        pooled
+    }
+}

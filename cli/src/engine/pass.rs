@@ -1,0 +1,164 @@
+//! One pass of the dataflow: each analysis thread reads its own workers and feeds their slices.
+
+use std::collections::VecDeque;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, mpsc};
+
+use anyhow::{Result, anyhow};
+use indicatif::{ProgressBar, ProgressStyle};
+use serde::{Deserialize, Serialize};
+use tautline_import::{Cursor, Trace};
+use tautline_pag::{Config, Output, Placement, Run, Slice, Summary};
+use timely::communication::AllocatorBuilder;
+use timely::dataflow::channels::pact::Pipeline;
+use timely::dataflow::operators::{Operator, Probe};
+use timely::dataflow::{InputHandle, ProbeHandle};
+use timely::worker::Worker;
+
+use super::plan::Plan;
+
+/// Slices that may be under way at once on several threads. One thread takes them one by one.
+const SLICES_AHEAD: usize = 8;
+/// A shorter trace is done before a progress bar could be read.
+const RECORDS_FOR_A_BAR: u64 = 3_000_000;
+
+/// Everything that a process needs for a pass, besides its files.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Job {
+    pub config: Config,
+    pub plan: Plan,
+    /// In each process.
+    pub threads: usize,
+}
+
+/// Timely's connections to the other threads, and what keeps them open.
+pub type Network = (Vec<AllocatorBuilder>, Box<dyn std::any::Any + Send>);
+
+type Results = mpsc::SyncSender<Result<Vec<Output>>>;
+
+/// Only the process with analysis thread 0 gets outputs and a summary.
+pub fn run(
+    trace: &Arc<Trace>,
+    job: Job,
+    network: Option<Network>,
+    mut sink: impl FnMut(Output) -> Result<()>,
+) -> Result<Option<Summary>> {
+    let (builders, guard) = match network {
+        Some(network) => network,
+        None if job.threads == 1 => {
+            timely::CommunicationConfig::Thread.try_build().map_err(|e| anyhow!(e))?
+        }
+        None => {
+            timely::CommunicationConfig::Process(job.threads).try_build().map_err(|e| anyhow!(e))?
+        }
+    };
+    let bar = progress_bar(&job.plan);
+    let (results, received) = mpsc::sync_channel(4);
+    let failed = Arc::new(AtomicBool::new(false));
+    let (trace, stop) = (trace.clone(), failed.clone());
+    let workers =
+        timely::execute::execute_from(builders, guard, Default::default(), move |worker| {
+            feed(worker, &trace, &job, &results, &stop);
+        });
+    let workers = workers.map_err(|error| anyhow!("cannot start the analysis threads: {error}"))?;
+
+    let mut result = Ok(None);
+    for outputs in received {
+        let Ok(summary) = &mut result else { continue };
+        let taken = outputs.and_then(|outputs| {
+            outputs.into_iter().try_for_each(|output| match output {
+                Output::Summary(last) => Ok(*summary = Some(last)),
+                Output::Window(ref window) => {
+                    bar.set_position(window.end_ns);
+                    sink(output)
+                }
+                _ => sink(output),
+            })
+        });
+        if let Err(error) = taken {
+            failed.store(true, Ordering::Relaxed);
+            result = Err(error);
+        }
+    }
+    drop(workers);
+    bar.finish_and_clear();
+    result
+}
+
+fn progress_bar(plan: &Plan) -> ProgressBar {
+    match ProgressStyle::with_template("Analysing {wide_bar} {percent:>3}%") {
+        Ok(style) if plan.records >= RECORDS_FOR_A_BAR => {
+            ProgressBar::new(plan.length()).with_style(style)
+        }
+        _ => ProgressBar::hidden(),
+    }
+}
+
+fn feed(worker: &mut Worker, trace: &Trace, job: &Job, results: &Results, failed: &AtomicBool) {
+    let mut dealt = vec![0; worker.peers() / job.threads];
+    let placement = Placement::new(job.plan.workers.iter().map(|&(process, _)| {
+        dealt[process] += 1;
+        process * job.threads + (dealt[process] - 1) % job.threads
+    }));
+    let (mut input, probe) = (InputHandle::new(), ProbeHandle::new());
+    worker.dataflow(|scope| {
+        let results = results.clone();
+        let outputs = tautline_pag::analyze_slices(input.to_stream(scope), &job.config, &placement);
+        outputs.probe_with(&probe).sink(Pipeline, "Results", move |(input, _)| {
+            input.for_each(|_, outputs| drop(results.send(Ok(std::mem::take(outputs)))));
+        });
+    });
+
+    let source = |lane: usize| {
+        let id = job.config.workers()[lane];
+        let stream = &trace.streams[trace.streams.partition_point(|stream| stream.worker < id)];
+        Source { worker: id, cursor: stream.cursor(), start: job.plan.workers[lane].1 }
+    };
+    let mut sources: Vec<_> = placement.lanes(worker.index()).map(source).collect();
+    let ahead = if worker.peers() == 1 { 1 } else { SLICES_AHEAD };
+    let mut under_way = VecDeque::new();
+    for (cut, through, time) in job.plan.cuts() {
+        input.advance_to(time);
+        under_way.push_back(time);
+        worker.step();
+        if under_way.len() > ahead {
+            under_way.pop_front();
+            worker.step_or_park_while(None, || probe.less_than(&under_way[0]));
+        }
+        // After a failure the slices are empty, so that every thread still comes to the end.
+        let read = |source: &mut Source| {
+            let run = (!failed.load(Ordering::Relaxed)).then(|| source.read(through));
+            let run = run.and_then(|run| run.map_err(|error| results.send(Err(error.into()))).ok());
+            run.unwrap_or(Run::new(source.worker, Vec::new(), Vec::new(), None))
+        };
+        if !sources.is_empty() {
+            input.send(Slice::new(worker.index(), cut, sources.iter_mut().map(read).collect()));
+        }
+    }
+}
+
+/// One worker's records, with times from the start of the run.
+struct Source<'a> {
+    worker: u64,
+    cursor: Cursor<'a>,
+    /// What its clock read at the start of the run.
+    start: i128,
+}
+
+impl Source<'_> {
+    fn read(&mut self, through: u64) -> Result<Run, tautline_import::Error> {
+        let Ok(through) = u64::try_from((self.start + i128::from(through)).min(u64::MAX.into()))
+        else {
+            return Ok(Run::new(self.worker, Vec::new(), Vec::new(), Some(0)));
+        };
+        let (mut events, mut samples) = self.cursor.read_through(through)?;
+        events
+            .iter_mut()
+            .for_each(|event| event.timestamp = event.timestamp.wrapping_sub(self.start as u64));
+        for sample in &mut samples {
+            sample.timestamp =
+                (i128::from(sample.timestamp.min(through)) - self.start).max(0) as u64;
+        }
+        Ok(Run::new(self.worker, events, samples, self.cursor.next_epoch()))
+    }
+}

@@ -1,0 +1,79 @@
+//! The flags that several commands share.
+
+use std::ops::RangeInclusive;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Args, ValueEnum};
+
+use crate::units::{parse_duration, parse_positive_duration};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    /// For people
+    #[default]
+    Text,
+    /// For programs
+    Json,
+}
+
+/// How a trace is analysed.
+#[derive(Args, Clone, Debug, Default)]
+#[command(next_help_heading = "Analysis")]
+pub struct Analysis {
+    /// Use fixed windows of this length instead of epochs, such as 1s
+    #[arg(long, value_name = "LENGTH", value_parser = parse_positive_duration)]
+    pub window: Option<Duration>,
+
+    /// Leave out the run up to this time from its start, such as 2s
+    #[arg(long, value_name = "TIME", value_parser = parse_duration)]
+    pub from: Option<Duration>,
+
+    /// Leave out the run after this time from its start
+    #[arg(long, value_name = "TIME", value_parser = parse_positive_duration)]
+    pub to: Option<Duration>,
+
+    /// Analyse only these epochs, both ends included: 10..50, 10.. or ..50
+    #[arg(long, value_name = "RANGE", value_parser = parse_range, conflicts_with = "window")]
+    pub epoch_range: Option<RangeInclusive<u64>>,
+
+    /// How long a message waits for its match [default: 60s]
+    #[arg(long, value_name = "LENGTH", value_parser = parse_positive_duration)]
+    pub horizon: Option<Duration>,
+
+    /// Take the timestamps as they are, even if messages arrive before they left
+    #[arg(long)]
+    pub no_clock_correction: bool,
+
+    /// Analysis threads [default: 1]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=256))]
+    pub threads: Option<u16>,
+
+    /// Spread the analysis over this many processes; process 0 prints the result
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024), requires_all = ["process", "hostfile"])]
+    pub processes: Option<u16>,
+
+    /// Which of those processes this is, from 0
+    #[arg(long, value_name = "I", requires = "processes")]
+    pub process: Option<u16>,
+
+    /// One HOST:PORT a line for those processes; use a trusted network
+    #[arg(long, value_name = "FILE", requires = "processes")]
+    pub hostfile: Option<PathBuf>,
+
+    /// How long to wait for a process that does not come or goes silent [default: 30s]
+    #[arg(long, value_name = "LENGTH", value_parser = parse_positive_duration, requires = "processes")]
+    pub peer_timeout: Option<Duration>,
+}
+
+fn parse_range(text: &str) -> Result<RangeInclusive<u64>, String> {
+    let (first, last) = text.split_once("..=").or(text.split_once("..")).unwrap_or((text, text));
+    let end = |text: &str, open| match text.trim() {
+        "" => Ok(open),
+        number => {
+            number.parse().map_err(|_| format!("{number} is not an epoch; write it like 10..50"))
+        }
+    };
+    let range = end(first, 0)?..=end(last, u64::MAX)?;
+    if range.is_empty() { Err("it ends before it begins".into()) } else { Ok(range) }
+}

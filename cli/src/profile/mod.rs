@@ -1,0 +1,191 @@
+//! Everything that one analysis found, in memory that does not grow with the run.
+
+mod breakdown;
+mod chain;
+mod epochs;
+mod operators;
+mod pacing;
+mod samples;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+pub use breakdown::{Breakdown, leader};
+pub use chain::{Chain, Step};
+pub use epochs::{Epochs, Spread, slowness};
+pub use operators::{OperatorFacts, is_work};
+pub use samples::{Arrangement, Processor};
+use tautline_logformat::{Problem, ProblemKind};
+use tautline_pag::{Config, Output, Summary, Window, Windows};
+
+use crate::catalog::Catalog;
+use crate::engine::{Session, Shift};
+use crate::units;
+
+pub struct Profile {
+    pub catalog: Arc<Catalog>,
+    pub workers: Vec<u64>,
+    pub summary: Summary,
+    pub operators: BTreeMap<u64, OperatorFacts>,
+    pub epochs: Epochs,
+    /// The length of the windows, if they are fixed.
+    pub window_ns: Option<u64>,
+    /// The only epoch of a run that never advanced, for which fixed windows stand in.
+    pub only_epoch: Option<u64>,
+    /// Whether the input comes on a schedule of its own.
+    pub paced: bool,
+    pub processors: BTreeMap<u64, Processor>,
+    pub arrangements: BTreeMap<u64, Arrangement>,
+    /// One entry for each kind, the gravest first.
+    pub problems: Vec<Problem>,
+    pub shifts: Vec<Shift>,
+}
+
+/// Sums up windows as they come, from a file or live.
+#[derive(Clone, Default)]
+pub struct Tally {
+    epochs: Epochs,
+    pacing: pacing::Pacing,
+    samples: samples::Samples,
+}
+
+impl Tally {
+    pub fn add(&mut self, window: &Window) {
+        self.epochs.add(window);
+        self.pacing.add(window);
+        window.samples.iter().for_each(|sample| self.samples.add(sample));
+    }
+
+    /// `problems` are those that the source knows of. The summary has the rest.
+    pub fn finish(
+        self,
+        summary: Summary,
+        catalog: Arc<Catalog>,
+        config: &Config,
+        mut problems: Vec<Problem>,
+    ) -> Profile {
+        problems.extend(summary.problems.iter().cloned());
+        // Timely and the plain text form log every message, so there it is no fault of the trace.
+        if !matches!(catalog.engine.name.as_str(), "" | "timely") {
+            let message = no_edges(&summary, &catalog);
+            problems.extend(message.map(|message| Problem::new(ProblemKind::NoEdges, 1, message)));
+        }
+        let (processors, arrangements) = self.samples.finish();
+        Profile {
+            workers: config.workers().to_vec(),
+            operators: operators::facts(&summary),
+            paced: self.pacing.is_paced(&summary),
+            epochs: self.epochs,
+            window_ns: if let Windows::Fixed(length) = config.windows {
+                Some(units::nanos(length))
+            } else {
+                None
+            },
+            only_epoch: None,
+            processors,
+            arrangements,
+            problems: by_kind(problems),
+            shifts: Vec::new(),
+            catalog,
+            summary,
+        }
+    }
+
+    /// The profile of a stored trace.
+    pub fn finish_session(self, summary: Summary, session: &Session) -> Result<Profile> {
+        let narrowed =
+            session.config.epochs != (0..=u64::MAX) || session.config.times != (0..=u64::MAX);
+        ensure!(
+            summary.duration_ns() > 0 || !narrowed,
+            "no {} has a window of its own in the chosen part of the run",
+            session.catalog.engine.epoch
+        );
+        let profile = self.finish(
+            summary,
+            session.catalog.clone(),
+            &session.config,
+            session.problems.clone(),
+        );
+        Ok(Profile { only_epoch: session.only_epoch, shifts: session.shifts.clone(), ..profile })
+    }
+}
+
+impl Profile {
+    /// Analyses `session` in one pass. `each` sees every window.
+    pub fn of(session: &Session, mut each: impl FnMut(&Window) -> Result<()>) -> Result<Self> {
+        let mut tally = Tally::default();
+        let summary = session.pass(&session.config, |output| {
+            let Output::Window(window) = output else { return Ok(()) };
+            tally.add(&window);
+            each(&window)
+        })?;
+        tally.finish_session(summary, session)
+    }
+
+    pub fn duration_ns(&self) -> u64 {
+        self.summary.duration_ns()
+    }
+
+    /// `ns` as a fraction of the run.
+    pub fn share(&self, ns: u64) -> f64 {
+        units::share(ns, self.duration_ns())
+    }
+
+    /// Whether no records are missing.
+    pub fn is_complete(&self) -> bool {
+        !self.problems.iter().any(|problem| problem.kind.makes_incomplete())
+    }
+
+    /// The time that all workers together spent at work.
+    pub fn busy_ns(&self) -> u64 {
+        self.busy_by_worker().into_values().fold(0, u64::saturating_add)
+    }
+
+    pub fn busy_by_worker(&self) -> BTreeMap<u64, u64> {
+        let work = self.summary.usage.iter().filter(|usage| is_work(&usage.charge));
+        Breakdown::new(work.map(|usage| (usage.charge, usage.total_ns)))
+            .by_worker
+            .into_iter()
+            .collect()
+    }
+
+    /// The operators, with the most time on the path first, and then the busiest.
+    pub fn ranked_operators(&self) -> Vec<(u64, &OperatorFacts)> {
+        let mut ranked: Vec<_> = self.operators.iter().map(|(&id, facts)| (id, facts)).collect();
+        ranked.sort_by_key(|(_, facts)| std::cmp::Reverse((facts.total.path_ns, facts.busy_ns())));
+        ranked
+    }
+}
+
+/// A warning, if several workers were at work and no message joins them.
+pub fn no_edges(summary: &Summary, catalog: &Catalog) -> Option<String> {
+    let work = summary.usage.iter().filter(|usage| is_work(&usage.charge));
+    let workers = work.filter_map(|usage| usage.charge.worker());
+    let apart = workers.clone().min() != workers.max()
+        && summary.usage.iter().all(|usage| usage.charge.link().is_none());
+    apart.then(|| {
+        format!(
+            "No message joins the {}, so the path stays on the one that finished last and \
+             cannot know what that one waited for.",
+            units::plural(&catalog.engine.worker)
+        )
+    })
+}
+
+/// Joins the problems of each kind, and keeps the first few messages.
+fn by_kind(mut problems: Vec<Problem>) -> Vec<Problem> {
+    const MESSAGES: usize = 3;
+    problems.sort_by_key(|problem| problem.kind);
+    let join = |same: &[Problem]| {
+        let mut messages: Vec<&str> = Vec::new();
+        for problem in same {
+            if messages.len() < MESSAGES && !messages.contains(&&*problem.message) {
+                messages.push(&problem.message);
+            }
+        }
+        let count = same.iter().fold(0, |sum: u64, problem| sum.saturating_add(problem.count));
+        Problem::new(same[0].kind, count, messages.join(" "))
+    };
+    problems.chunk_by(|a, b| a.kind == b.kind).map(join).collect()
+}

@@ -1,0 +1,91 @@
+//! What the samples say of each worker's processor and each arrangement.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+use tautline_logformat::Sample;
+use tautline_logformat::sample::Reading;
+
+use crate::units::share;
+
+/// The most sizes kept for one arrangement.
+const POINTS: usize = 32;
+
+/// How the operating system treated one worker.
+#[derive(Clone, Copy, Default, Serialize)]
+pub struct Processor {
+    pub elapsed_ns: u64,
+    pub running_ns: u64,
+    /// Ready to run, with no processor to run on.
+    pub runnable_ns: u64,
+}
+
+impl Processor {
+    /// Of the time that the worker wanted a processor, the share that it had none.
+    pub fn starved(&self) -> f64 {
+        share(self.runnable_ns, self.runnable_ns.saturating_add(self.running_ns))
+    }
+}
+
+/// One arrangement, over all workers.
+#[derive(Clone, Default, Serialize)]
+pub struct Arrangement {
+    /// Its size at the last sample before it was dropped.
+    pub records: u64,
+    pub peak_records: u64,
+    /// Updates that went in.
+    pub added: u64,
+    /// Updates that went through merges.
+    pub merged: u64,
+    /// Its size over time, thinned evenly.
+    #[serde(skip)]
+    pub sizes: Vec<(u64, u64)>,
+    #[serde(skip)]
+    by_worker: BTreeMap<u64, u64>,
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Samples {
+    processors: BTreeMap<u64, Processor>,
+    arrangements: BTreeMap<u64, Arrangement>,
+}
+
+impl Samples {
+    pub fn add(&mut self, sample: &Sample) {
+        let add = |sum: &mut u64, more: u64| *sum = sum.saturating_add(more);
+        match &sample.sample {
+            Reading::Cpu(cpu) => {
+                let sum = self.processors.entry(sample.local_worker).or_default();
+                add(&mut sum.elapsed_ns, cpu.elapsed_ns);
+                add(&mut sum.running_ns, cpu.running_ns);
+                add(&mut sum.runnable_ns, cpu.runnable_ns.unwrap_or(0));
+            }
+            Reading::Arrangement(part) => {
+                let sum = self.arrangements.entry(part.operator_id).or_default();
+                add(&mut sum.added, part.added);
+                add(&mut sum.merged, part.merged);
+                if part.records > 0 {
+                    sum.resize(sample.timestamp, sample.local_worker, part.records);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    pub fn finish(self) -> (BTreeMap<u64, Processor>, BTreeMap<u64, Arrangement>) {
+        (self.processors, self.arrangements)
+    }
+}
+
+impl Arrangement {
+    fn resize(&mut self, time: u64, worker: u64, records: u64) {
+        let before = self.by_worker.insert(worker, records).unwrap_or(0);
+        self.records = self.records.saturating_sub(before).saturating_add(records);
+        self.peak_records = self.peak_records.max(self.records);
+        self.sizes.push((time, self.records));
+        let gap = |at: &usize| self.sizes[at + 1].0.saturating_sub(self.sizes[at - 1].0);
+        if let Some(crowded) = (1..POINTS).filter(|_| self.sizes.len() > POINTS).min_by_key(gap) {
+            self.sizes.remove(crowded);
+        }
+    }
+}
