@@ -5,7 +5,6 @@
 
 #![deny(missing_docs)]
 
-pub mod bench;
 mod cost;
 mod example;
 

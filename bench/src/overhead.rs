@@ -11,8 +11,8 @@ use anyhow::{Result, ensure};
 use tautline_logformat::recording::{Item, Reader};
 use timely::dataflow::operators::{Exchange, Probe};
 
-use super::{Row, cpu_so_far, cpu_time, median, sibling};
-use crate::Input;
+use crate::measure::{Row, cpu_so_far, cpu_time, median, sibling};
+use tautline_examples::Input;
 
 /// What a row calls it, its command line, and the target for recording it.
 const WORKLOADS: [(&str, &str, &str); 3] = [

@@ -1,6 +1,5 @@
-//! The benchmarks. Each gives rows of one table, and compares only figures from the same run.
-
-pub mod overhead;
+//! What the benchmarks share. Each gives rows of one table, and compares only figures from the
+//! same run.
 
 use std::path::PathBuf;
 use std::process::{Command, Stdio};

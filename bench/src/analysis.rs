@@ -1,0 +1,241 @@
+//! How fast `tautline analyze` is, and how much memory it takes.
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::Instant;
+
+use anyhow::{Result, ensure};
+use tempfile::TempDir;
+
+use crate::generate::{self, Shape};
+use crate::measure::{Row, cpu_so_far, median, sibling};
+
+/// A recording, and how many records it has.
+struct Recording {
+    _folder: TempDir,
+    path: PathBuf,
+    records: f64,
+}
+
+/// What one run of a command took.
+struct Cost {
+    cpu_s: f64,
+    wall_s: f64,
+    peak_mb: f64,
+}
+
+impl Recording {
+    fn generate(shape: Shape) -> Result<Self> {
+        let folder = tempfile::tempdir()?;
+        let records = generate::recording(folder.path(), shape)? as f64;
+        Ok(Self { path: folder.path().into(), _folder: folder, records })
+    }
+
+    fn of_example(name: &str, arguments: &str) -> Result<Self> {
+        let folder = tempfile::tempdir()?;
+        let mut example = Command::new(sibling(name)?);
+        measure(
+            example
+                .args(arguments.split(' '))
+                .env("TAUTLINE", format!("record:{}", folder.path().display())),
+        )?;
+        let trace = tautline_import::open(&[folder.path().into()], &Default::default())?;
+        let records = trace
+            .streams
+            .iter()
+            .flat_map(|stream| stream.extents())
+            .map(|extent| f64::from(extent.records))
+            .sum();
+        Ok(Self { path: folder.path().into(), _folder: folder, records })
+    }
+
+    fn as_json_lines(&self) -> Result<Self> {
+        let folder = tempfile::tempdir()?;
+        let path = folder.path().join("records.jsonl");
+        measure(
+            Command::new(sibling("tautline")?)
+                .args(["export", "--to", "jsonl", "-o"])
+                .arg(&path)
+                .arg(&self.path),
+        )?;
+        Ok(Self { _folder: folder, path, records: self.records })
+    }
+
+    fn analyze(&self, threads: usize) -> Result<Cost> {
+        measure(
+            Command::new(sibling("tautline")?)
+                .args(["analyze", "--threads", &threads.to_string()])
+                .arg(&self.path),
+        )
+    }
+
+    /// Millions of records per CPU-second.
+    fn rate(&self, cpu_s: f64) -> f64 {
+        self.records / cpu_s / 1e6
+    }
+
+    fn median_rate(&self, repeats: usize) -> Result<f64> {
+        Ok(median(
+            (0..repeats).map(|_| Ok(self.rate(self.analyze(1)?.cpu_s))).collect::<Result<_>>()?,
+        ))
+    }
+
+    fn baseline_rate(&self) -> Result<f64> {
+        Ok(self.rate(measure(Command::new(sibling("baseline")?).arg(&self.path))?.cpu_s))
+    }
+
+    /// Decoding it, and doing nothing else.
+    fn floor_rate(&self) -> Result<f64> {
+        let before = cpu_so_far(libc::RUSAGE_SELF);
+        for stream in
+            tautline_import::open(std::slice::from_ref(&self.path), &Default::default())?.streams
+        {
+            let mut cursor = stream.cursor();
+            for extent in stream.extents() {
+                std::hint::black_box(cursor.read_through(extent.last_time)?);
+            }
+        }
+        Ok(self.rate((cpu_so_far(libc::RUSAGE_SELF) - before).as_secs_f64()))
+    }
+
+    fn bytes_per_record(&self) -> Result<f64> {
+        Ok(folder_bytes(&self.path)? as f64 / self.records)
+    }
+}
+
+fn folder_bytes(folder: &Path) -> Result<u64> {
+    std::fs::read_dir(folder)?.map(|file| Ok(file?.metadata()?.len())).sum()
+}
+
+#[allow(clippy::zombie_processes, reason = "wait4 reaps it, and tells its peak memory")]
+fn measure(command: &mut Command) -> Result<Cost> {
+    let start = Instant::now();
+    let mut child = command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn()?;
+    let mut errors = String::new();
+    child.stderr.take().map(|mut pipe| pipe.read_to_string(&mut errors)).transpose()?;
+    let mut status = 0;
+    // SAFETY: all zeros are a valid `rusage`, and both pointers outlive the call.
+    let usage = unsafe {
+        let mut usage: libc::rusage = std::mem::zeroed();
+        libc::wait4(child.id() as libc::pid_t, &mut status, 0, &mut usage);
+        usage
+    };
+    ensure!(status == 0, "{command:?} failed: {errors}");
+    let seconds = |time: libc::timeval| time.tv_sec as f64 + time.tv_usec as f64 / 1e6;
+    let peak_unit = if cfg!(target_os = "macos") { 1.0 } else { 1024.0 };
+    Ok(Cost {
+        cpu_s: seconds(usage.ru_utime) + seconds(usage.ru_stime),
+        wall_s: start.elapsed().as_secs_f64(),
+        peak_mb: usage.ru_maxrss as f64 * peak_unit / 1e6,
+    })
+}
+
+fn shape(records: u64) -> Shape {
+    Shape { records, workers: 8, epoch_records: 50_000, seed: 1 }
+}
+
+/// Speed, on recordings of about `records` records. Each figure is the median of `repeats` runs.
+pub fn speed(records: u64, repeats: usize) -> Result<Vec<Row>> {
+    let usual = Recording::generate(shape(records))?;
+    let baseline = Recording::generate(shape(records / 4))?.baseline_rate()?;
+    let (rate, floor) = (usual.median_rate(repeats)?, usual.floor_rate()?);
+    let mut rows = vec![
+        Row::new(
+            "Baseline: matching alone, a row for each record",
+            format!("{baseline:.2} M records/CPU-s"),
+            "",
+        ),
+        Row::new("Floor: decoding alone", format!("{floor:.0} M records/CPU-s"), ""),
+        Row::new(
+            "`analyze`, one thread, from file to findings",
+            format!(
+                "{rate:.1} M records/CPU-s: {:.1}x the baseline, {:.1}x the floor's time",
+                rate / baseline,
+                floor / rate
+            ),
+            "8x the baseline",
+        ),
+    ];
+    let shapes = [
+        (
+            "epochs of 100 records, 4 workers",
+            Shape { epoch_records: 100, workers: 4, ..shape(records) },
+        ),
+        (
+            "epochs of 1 million records, 2 workers",
+            Shape { epoch_records: 1_000_000, workers: 2, ..shape(records) },
+        ),
+        ("256 workers", Shape { workers: 256, ..shape(records) }),
+    ];
+    for (name, shape) in shapes {
+        let other = Recording::generate(shape)?.median_rate(repeats)?;
+        let value = format!("{other:.1} M records/CPU-s: {:.1}x the baseline", other / baseline);
+        rows.push(Row::new(format!("The same with {name}"), value, "2.7x the baseline"));
+    }
+    let bfs = Recording::of_example("bfs", &format!("-w2 --batch 10 --epochs {}", records / 4000))?;
+    let (real, real_baseline) = (bfs.median_rate(repeats)?, bfs.baseline_rate()?);
+    let value = format!("{real:.1} M records/CPU-s: {:.1}x its baseline", real / real_baseline);
+    rows.push(Row::new(
+        format!("The same on a real recording of `bfs`, {:.1} M records", bfs.records / 1e6),
+        value,
+        "8x the baseline",
+    ));
+
+    let speedup = |_| Ok(usual.analyze(1)?.wall_s / usual.analyze(2)?.wall_s);
+    let speedup = median((0..repeats).map(speedup).collect::<Result<_>>()?);
+    rows.push(Row::new("Two threads against one, wall time", format!("{speedup:.2}x"), "1.6x"));
+    let text = Recording::generate(shape(records / 5))?.as_json_lines()?.median_rate(repeats)?;
+    rows.push(Row::new("JSON Lines input", format!("{text:.1} M records/CPU-s"), "1 M"));
+    let sizes = format!(
+        "{:.1} bytes a record generated, {:.1} for `bfs`",
+        usual.bytes_per_record()?,
+        bfs.bytes_per_record()?
+    );
+    rows.push(Row::new("Size on disk", sizes, "6 bytes"));
+    Ok(rows)
+}
+
+/// Peak memory on recordings of about `records` records, and on ones ten times as long.
+pub fn memory(records: u64) -> Result<Vec<Row>> {
+    type Maker<'a> = &'a dyn Fn(u64) -> Result<Recording>;
+    let cases: [(&str, Maker, &str); 4] = [
+        (
+            "Peak memory",
+            &|times| Recording::generate(shape(records * times)),
+            "within 25%, under 256 MB",
+        ),
+        (
+            "The same with no epochs",
+            &|times| Recording::generate(Shape { epoch_records: 0, ..shape(records * times) }),
+            "flat",
+        ),
+        (
+            "The same for JSON Lines in order",
+            &|times| Recording::generate(shape(records / 20 * times))?.as_json_lines(),
+            "flat",
+        ),
+        (
+            "The same for `dataflow-churn`, a dataflow for each epoch",
+            &|times| {
+                Recording::of_example(
+                    "dataflow-churn",
+                    &format!("--epochs {}", records / 1000 * times),
+                )
+            },
+            "flat apart from the names",
+        ),
+    ];
+    let row = |(name, make, target): (&str, Maker, &str)| {
+        let peak = |times| {
+            let recording = make(times)?;
+            anyhow::Ok(format!(
+                "{:.0} MB at {:.1} M records",
+                recording.analyze(1)?.peak_mb,
+                recording.records / 1e6
+            ))
+        };
+        Ok(Row::new(name, format!("{}, {}", peak(1)?, peak(10)?), target))
+    };
+    cases.into_iter().map(row).collect()
+}

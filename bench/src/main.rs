@@ -1,0 +1,80 @@
+//! Runs a benchmark and prints its table. Run `cargo build --release --workspace` first.
+
+mod analysis;
+mod generate;
+mod measure;
+mod overhead;
+mod predictions;
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser};
+
+/// Tautline's benchmarks
+#[derive(Parser)]
+enum Benchmark {
+    /// Speed, memory and recording overhead, in one table
+    All(Size),
+    /// How fast the analysis is
+    Speed(Size),
+    /// The analysis's peak memory
+    Memory(Size),
+    /// What recording costs the recorded program
+    Overhead {
+        /// Workers in each workload
+        #[arg(long, default_value_t = 2)]
+        workers: usize,
+        /// Pairs of runs behind each figure
+        #[arg(long, default_value_t = 9)]
+        repeats: usize,
+    },
+    /// Predict changes to the examples, then make them and compare
+    Predictions {
+        /// Pairs of runs behind each figure
+        #[arg(long, default_value_t = 3)]
+        repeats: usize,
+        /// Run the examples in a loop on `step`, instead of parking
+        #[arg(long)]
+        spin: bool,
+    },
+    /// Write a seeded recording
+    Generate {
+        /// The folder to write it in
+        folder: PathBuf,
+        #[command(flatten)]
+        shape: generate::Shape,
+    },
+}
+
+#[derive(Args)]
+struct Size {
+    /// Records in a recording; memory is also measured on ten times as many
+    #[arg(long, default_value_t = 10_000_000)]
+    records: u64,
+    /// Runs behind each figure
+    #[arg(long, default_value_t = 3)]
+    repeats: usize,
+}
+
+fn main() -> anyhow::Result<()> {
+    let rows = match Benchmark::parse() {
+        Benchmark::All(Size { records, repeats }) => {
+            let tables = [
+                analysis::speed(records, repeats)?,
+                analysis::memory(records)?,
+                overhead::rows(2, 3 * repeats)?,
+            ];
+            tables.into_iter().flatten().collect()
+        }
+        Benchmark::Speed(Size { records, repeats }) => analysis::speed(records, repeats)?,
+        Benchmark::Memory(Size { records, .. }) => analysis::memory(records)?,
+        Benchmark::Overhead { workers, repeats } => overhead::rows(workers, repeats)?,
+        Benchmark::Predictions { repeats, spin } => return predictions::print(repeats, spin),
+        Benchmark::Generate { folder, shape } => {
+            println!("{} records", generate::recording(&folder, shape)?);
+            return Ok(());
+        }
+    };
+    measure::print(&rows);
+    Ok(())
+}
