@@ -23,24 +23,27 @@ const WORKLOADS: [(&str, &str, &str); 3] = [
 
 /// Measures each workload on `workers` workers, `repeats` times.
 pub fn rows(workers: usize, repeats: usize) -> Result<Vec<Row>> {
-    let (mut recording, mut listening, mut sizes) = (Vec::new(), Vec::new(), Vec::new());
+    let [mut recording, mut listing, mut listening, mut sizes] = [(); 4].map(|()| Vec::new());
     for (name, line, target) in WORKLOADS {
-        let run = |setting: &str| {
+        let run = |setting: &str, flags: &[&str]| {
             let mut words = line.split(' ');
             let mut command = Command::new(sibling(words.next().unwrap_or_default())?);
-            command.args(words).arg(format!("-w{workers}")).env("TAUTLINE", setting);
+            command.args(words).args(flags).arg(format!("-w{workers}")).env("TAUTLINE", setting);
             cpu_time(&mut command).map(|time| time.as_secs_f64())
         };
-        let (mut recorded, mut listened, mut size) = (Vec::new(), Vec::new(), Vec::new());
+        let [mut recorded, mut listed, mut listened, mut size] = [(); 4].map(|()| Vec::new());
         for _ in 0..repeats {
             let folder = tempfile::tempdir()?;
-            let with_recording = run(&format!("record:{}", folder.path().display()))?;
-            let plain = run("")?;
+            let into = |name| format!("record:{}", folder.path().join(name).display());
+            let with_recording = run(&into("usual"), &[])?;
+            let plain = run("", &[])?;
             recorded.push(with_recording / plain);
-            listened.push(run("listen")? / plain);
-            size.push(bytes_per_record(folder.path())?);
+            listed.push(run(&into("listed"), &["--only-listed"])? / plain);
+            listened.push(run("listen", &[])? / plain);
+            size.push(bytes_per_record(&folder.path().join("usual"))?);
         }
         recording.push(Row::new(format!("Recording {name}"), ratio(recorded), target));
+        listing.push(Row::new(format!("With `only_listed_timestamps`: {name}"), ratio(listed), ""));
         listening.push(Row::new(format!("`listen`, nobody attached: {name}"), ratio(listened), ""));
         let size = format!("{:.2} bytes a record", median(size));
         sizes.push(Row::new(format!("Size on disk: {name}"), size, "at most 6"));
@@ -49,7 +52,7 @@ pub fn rows(workers: usize, repeats: usize) -> Result<Vec<Row>> {
     ensure!(std::env::var_os("TAUTLINE").is_none(), "unset TAUTLINE before running this");
     let unset = (0..repeats).map(|_| exchange(true) / exchange(false)).collect();
     recording.push(Row::new("`attach` with `TAUTLINE` unset", ratio(unset), "none measurable"));
-    Ok(recording.into_iter().chain(listening).chain(sizes).collect())
+    Ok([recording, listing, listening, sizes].into_iter().flatten().collect())
 }
 
 /// The median, and the range that shows how far to trust it.

@@ -4,7 +4,9 @@ use std::time::{Duration, Instant};
 
 use clap::error::ErrorKind;
 use clap::{ArgAction, CommandFactory, FromArgMatches, Parser};
+use tautline_timely::Builder;
 use timely::dataflow::ProbeHandle;
+use timely::order::Product;
 use timely::worker::Worker;
 
 use crate::{Cost, Input};
@@ -51,6 +53,9 @@ struct Flags {
     /// Spread the work evenly over the workers, in an example that does not
     #[arg(long)]
     even: bool,
+    /// In a benchmark's workload, observe only the timestamp types that it uses
+    #[arg(long)]
+    only_listed: bool,
     /// Print help
     #[arg(long, action = ArgAction::Help)]
     help: Option<bool>,
@@ -82,6 +87,7 @@ impl Example {
             batch: flags.batch.unwrap_or(self.batch),
             even: flags.even,
             spin: flags.spin,
+            only_listed: flags.only_listed,
             costs,
         };
 
@@ -104,10 +110,20 @@ pub struct Run {
     /// Whether to spread the work evenly.
     pub even: bool,
     spin: bool,
+    only_listed: bool,
     costs: Vec<Cost>,
 }
 
 impl Run {
+    /// The adapter's settings for a benchmark's workload: those of `attach`, or `--only-listed`.
+    pub fn builder(&self) -> Builder {
+        if !self.only_listed {
+            return Builder::new();
+        }
+        let listed = Builder::new().root_timestamp::<u64>(|time| *time);
+        listed.timestamp::<Product<u64, u64>>().only_listed_timestamps()
+    }
+
     /// The planted cost of this name, after any `--speedup`.
     ///
     /// # Panics

@@ -130,8 +130,11 @@ impl Recorder {
         } else {
             self.timeline.queue.clear();
         }
-        if round.whole {
+        if round.whole && self.live != self.wanted {
             self.live = self.wanted;
+            if self.live {
+                self.timeline.restate(round.end);
+            }
         }
         self.live || self.coverage.is_watching()
     }
@@ -189,7 +192,9 @@ impl Recorder {
     }
 
     pub fn finish(&mut self, ending: Ending) {
-        self.timeline.close_all();
+        if self.live {
+            self.timeline.close_all();
+        }
         self.ending = Some(ending);
     }
 
@@ -249,6 +254,8 @@ impl Recorder {
         self.dataflows.shapes().for_each(|shape| queue.facts(Arc::clone(&shape.facts)));
         queue.facts(self.problems.iter().cloned().map(Fact::Problem).collect());
         self.arrangements.touch_all();
-        self.timeline.restate(self.live, CLOCK.now());
+        if self.live {
+            self.timeline.restate(CLOCK.now());
+        }
     }
 }

@@ -177,15 +177,13 @@ impl Timeline {
     }
 
     /// Starts again what is open, for a reader that has missed the records so far.
-    pub fn restate(&mut self, live: bool, now: u64) {
+    pub fn restate(&mut self, now: u64) {
         self.queue.facts(self.spans.facts());
         self.queue.restate_epoch();
         let time = self.promise(now);
         self.queue.sample(time, Reading::Resumed);
-        if live {
-            for activity in self.open_activities() {
-                self.activity(true, activity);
-            }
+        for activity in self.open_activities() {
+            self.activity(true, activity);
         }
     }
 

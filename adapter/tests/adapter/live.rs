@@ -7,12 +7,12 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::thread::{JoinHandle, sleep};
 use std::time::{Duration, Instant};
 
-use tautline_logformat::ActivityType::Waiting;
+use tautline_logformat::ActivityType::{Processing, Waiting};
 use tautline_logformat::sample::Reading;
 use tautline_timely::{Builder, listen};
 use timely::worker::Worker;
 
-use crate::programs::{Exchanger, alone, execute, idle};
+use crate::programs::{Exchanger, alone, compute, execute, idle};
 use crate::recorded::{Recorded, assert_clean};
 
 /// A program on threads of its own, which goes on until it is stopped.
@@ -250,4 +250,26 @@ fn attaching_to_a_parked_worker_shows_it_waiting() {
     assert_eq!((worker.events[0].activity_type, worker.events[0].epoch), (Waiting, 4));
     assert!(worker.watermarks.len() > 5 && worker.goodbye);
     assert!(worker.milliseconds(Waiting, "") > 300);
+}
+
+#[test]
+fn attaching_to_a_busy_worker_begins_at_its_next_park() {
+    let _turn = alone();
+    let program = Running::start(
+        1,
+        || Builder::new().listen(),
+        |worker, running| {
+            let _exchanger = Exchanger::new(worker);
+            while running() {
+                worker.step_or_park(Some(Duration::from_millis(1)));
+                compute(50);
+            }
+        },
+    );
+    sleep(Duration::from_millis(300));
+    let socket = listen::connect(std::process::id()).unwrap().remove(0);
+    let worker = Recorded::read_until(socket, |so_far| so_far.events.len() > 10);
+    program.stop();
+    assert_eq!(worker.events[0].activity_type, Waiting);
+    assert!(worker.milliseconds(Processing, "(driver)") >= 49);
 }

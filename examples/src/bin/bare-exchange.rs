@@ -8,7 +8,7 @@ const EXAMPLE: Example =
 
 fn main() {
     EXAMPLE.execute(|worker, run| {
-        tautline_timely::attach(worker);
+        run.builder().attach(worker);
 
         let mut input = Input::new();
         let probe =

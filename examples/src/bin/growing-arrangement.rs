@@ -19,8 +19,8 @@ fn main() {
         // An arrangement keeps its updates only while someone holds its trace.
         let mut tables = worker.dataflow::<u64, _, _>(|scope| {
             ["History", "Recent"].map(|name| {
-                let (input, events) = scope.new_collection::<(u64, u64), isize>();
-                let arranged = events.arrange_by_key_named(name);
+                let (input, events) = scope.new_collection::<u64, isize>();
+                let arranged = events.map(|event| (event, event % 7)).arrange_by_key_named(name);
                 arranged.stream.probe_with(&probe);
                 (input, arranged.trace)
             })
@@ -29,11 +29,12 @@ fn main() {
         for epoch in 0..run.epochs {
             let [(history, _), (recent, _)] = &mut tables;
             for event in run.share(worker) {
-                history.insert((epoch * run.batch + event, epoch));
+                let id = epoch * run.batch + event;
+                history.insert(id);
                 if event % 10 == 0 {
-                    recent.insert((event, epoch));
+                    recent.insert(id);
                     if epoch > 0 {
-                        recent.remove((event, epoch - 1));
+                        recent.remove(id - run.batch);
                     }
                 }
             }
