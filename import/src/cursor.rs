@@ -40,7 +40,13 @@ impl<'a> Cursor<'a> {
     pub fn read_through(&mut self, time: u64) -> Result<(Vec<Event>, Vec<Sample>), Error> {
         let blocks = &self.stream.blocks[self.next_block..];
         let due = blocks.iter().take_while(|place| place.extent.first_time <= time).count();
-        self.events.reserve(blocks[..due].iter().map(|place| place.extent.records as usize).sum());
+        let records = blocks[..due].iter().map(|place| place.extent.records as usize).sum();
+        self.events.try_reserve(records).map_err(|_| {
+            Error::new(
+                &blocks[0].store.path,
+                format_args!("{records} records at once do not fit in memory"),
+            )
+        })?;
         // One record past `time` is decoded too, so that `next_epoch` knows what follows.
         while self.events.last().is_none_or(|last| last.timestamp <= time) && self.decode_next()? {}
         let due = self.events.partition_point(|event| event.timestamp <= time);
@@ -59,6 +65,11 @@ impl<'a> Cursor<'a> {
     pub fn next_epoch(&self) -> Option<u64> {
         let decoded = self.events.iter().map(|event| event.epoch).min()?;
         Some(decoded.min(self.least_epochs[self.next_block]))
+    }
+
+    /// How many samples were skipped so far, being of a kind that a later release added.
+    pub fn unknown_samples(&self) -> u64 {
+        self.decoder.unknown_samples()
     }
 
     fn decode_next(&mut self) -> Result<bool, Error> {

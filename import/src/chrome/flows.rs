@@ -67,7 +67,7 @@ impl Linker<'_> {
         let mut open: Option<Open> = None;
         for index in 0..ends.len() {
             // One flow may end at the very instant at which the next reuses its id.
-            if let (Some(Open(_, false)), [start, end, ..]) = (&open, &mut ends[index..])
+            if let (Some(_), [start, end, ..]) = (&open, &mut ends[index..])
                 && start.time == end.time
                 && matches!((start.binding, end.binding), (Start, End | EndAtNextSlice))
             {

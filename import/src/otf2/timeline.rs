@@ -183,10 +183,12 @@ impl Reader<'_> {
             Event::Send { peer, comm, tag, bytes, request } => {
                 let channel =
                     Channel { comm, tag, from: own, to: definitions.peer(comm, own, peer)? };
-                let call = request.is_none().then(|| self.call(time, time));
+                let call = self.call(time, time);
+                let (posted, call) =
+                    (self.operations.calls[call].start, request.is_none().then_some(call));
                 let sends = self.operations.sends.entry(channel).or_default();
                 self.sending.extend(request.map(|request| (request, (channel, sends.len()))));
-                sends.push((Half { lane: self.lane, posted: time, done: time, call }, bytes));
+                sends.push((Half { lane: self.lane, posted, done: time, call }, bytes));
             }
             Event::SendComplete { request } => {
                 if let Some((channel, index)) = self.sending.remove(&request) {

@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
+use tautline_logformat::recording::{Block, Decoder};
 use tautline_logformat::{Problem, ProblemKind};
 
 use super::part::{Loss, Part, span};
@@ -25,9 +26,14 @@ pub fn join(parts: &mut [Part], problems: &mut Vec<Problem>) -> Vec<Place> {
         joined.blocks.append(&mut part.blocks);
     }
     let mut expected = 0;
-    for (index, (part, start)) in parts.iter().zip(starts).enumerate() {
+    for (index, (part, &start)) in parts.iter().zip(&starts).enumerate() {
         if part.header.part > expected {
             joined.missing_parts(start, part, expected == 0);
+        } else if index > 0
+            && !says_why(&parts[index - 1], part, start - starts[index - 1])
+            && joined.skips(start)
+        {
+            joined.damage(start, &parts[index - 1].path);
         }
         expected = part.header.part.saturating_add(1);
         let lost = index + 1 == parts.len() && !part.said_goodbye;
@@ -48,7 +54,29 @@ pub fn join(parts: &mut [Part], problems: &mut Vec<Problem>) -> Vec<Place> {
     joined.blocks
 }
 
+/// Whether a loss is already known at the border of two parts. `earlier` has `blocks` blocks.
+fn says_why(earlier: &Part, later: &Part, blocks: usize) -> bool {
+    earlier.losses.last().is_some_and(|loss| loss.0 == blocks)
+        || later.losses.first().is_some_and(|loss| loss.0 == 0)
+}
+
 impl Joined {
+    /// Whether `seq_no` jumps before block `at`. Only that shows a part cut at a block's border.
+    fn skips(&self, at: usize) -> bool {
+        let records = |place: &Place| {
+            let (mut bytes, mut events) = (Vec::new(), Vec::new());
+            place.read(&mut bytes).ok()?;
+            Decoder::new(self.worker)
+                .decode(&Block::parse(&bytes)?, &mut events, &mut Vec::new())
+                .ok()?;
+            Some((events.first()?.seq_no, events.last()?.seq_no))
+        };
+        let before = self.blocks[..at].iter().rev().find_map(records);
+        let after = self.blocks[at..].iter().find_map(records);
+        let expected = before.map_or(0, |(_, last)| last.saturating_add(1));
+        after.is_some_and(|(first, _)| first > expected)
+    }
+
     fn missing_parts(&mut self, at: usize, next: &Part, oldest: bool) {
         let kind = if oldest { ProblemKind::DroppedRecords } else { ProblemKind::DamagedBlock };
         let advice = match oldest {

@@ -1,5 +1,12 @@
 //! Opening files of every format through the public interface. One binary, to link only once.
 
+mod chrome;
 mod common;
+mod damage;
+mod otf2;
+mod public;
 mod recording;
+mod snailtrail;
+mod spark;
 mod text;
+mod view;

@@ -13,12 +13,13 @@ pub struct Decoder {
     open: Vec<u8>,
     last: Option<Event>,
     after_gap: bool,
+    unknown_samples: u64,
 }
 
 impl Decoder {
     /// A decoder for `worker`. It may begin at any block.
     pub fn new(worker: u64) -> Self {
-        Self { worker, open: Vec::new(), last: None, after_gap: true }
+        Self { worker, open: Vec::new(), last: None, after_gap: true, unknown_samples: 0 }
     }
 
     /// Says that records are missing from here on. Activities that were open end with the last
@@ -32,6 +33,11 @@ impl Decoder {
         Ok(())
     }
 
+    /// How many samples were skipped so far, being of a kind that a later release added.
+    pub fn unknown_samples(&self) -> u64 {
+        self.unknown_samples
+    }
+
     /// Appends the block's records and samples.
     pub fn decode(
         &mut self,
@@ -43,7 +49,7 @@ impl Decoder {
         let mut bytes = &payload[..];
         let open_at_start = varint::take_bytes(&mut bytes)?;
         let open_at_end = varint::take_bytes(&mut bytes)?;
-        messages(varint::take_bytes(&mut bytes)?, samples)?;
+        self.unknown_samples += messages(varint::take_bytes(&mut bytes)?, samples)?;
         let start = events.len();
         columns::decode(bytes, block.extent(), events)?;
         let Some(&first) = events.get(start) else { return Ok(()) };
@@ -77,10 +83,21 @@ fn restate(mut open: &[u8], event_type: EventType, at: &Event) -> Result<Vec<Eve
     Ok(events)
 }
 
-/// Appends the facts or samples in `bytes`, except for kinds that a later release added.
-pub fn messages<T: DeserializeOwned>(mut bytes: &[u8], out: &mut Vec<T>) -> Result<(), Error> {
+/// Appends the facts or samples in `bytes`, and counts those of kinds that a later release added.
+pub fn messages<T: DeserializeOwned>(mut bytes: &[u8], out: &mut Vec<T>) -> Result<u64, Error> {
+    let mut unknown = 0;
     while !bytes.is_empty() {
-        out.extend(rmp_serde::from_slice(varint::take_bytes(&mut bytes)?).ok());
+        match unpack(varint::take_bytes(&mut bytes)?) {
+            Some(message) => out.push(message),
+            None => unknown += 1,
+        }
     }
-    Ok(())
+    Ok(unknown)
+}
+
+/// Decodes one MessagePack value, within a depth that any thread's stack can hold.
+pub fn unpack<T: DeserializeOwned>(bytes: &[u8]) -> Option<T> {
+    let mut deserializer = rmp_serde::Deserializer::from_read_ref(bytes);
+    deserializer.set_max_depth(128);
+    T::deserialize(&mut deserializer).ok()
 }

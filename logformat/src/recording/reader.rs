@@ -2,16 +2,16 @@
 
 use std::io::{self, Read};
 
-use super::decoder::messages;
+use super::decoder::{messages, unpack};
 use super::frame::{self, Block, HEAD_BYTES, Head, SYNC};
 use super::{Error, Header, MAGIC, VERSION};
-use crate::{Fact, MAX_WORKERS};
+use crate::{Fact, MAX_WORKERS, Problem, ProblemKind};
 
 /// The next thing in a stream.
 #[derive(Debug)]
 #[non_exhaustive]
 pub enum Item<'a> {
-    /// Facts, in the order of writing.
+    /// Facts, in the order of writing. Those that this release cannot read become one problem.
     Facts(Vec<Fact>),
     /// A block for [`Decoder::decode`](super::Decoder::decode).
     Records(Block<'a>),
@@ -37,6 +37,8 @@ pub struct Reader<R> {
     next_number: u64,
     skipped: bool,
     last_time: u64,
+    /// Bytes that were checked as some block's payload, and failed.
+    wasted: u64,
 }
 
 impl<R: Read> Reader<R> {
@@ -52,6 +54,7 @@ impl<R: Read> Reader<R> {
             next_number: 1,
             skipped: false,
             last_time: 0,
+            wasted: 0,
         };
         let prefix = reader.peek(MAGIC.len() + 4)?;
         if !prefix.iter().zip(MAGIC).all(|(got, expected)| got == expected) {
@@ -68,8 +71,8 @@ impl<R: Read> Reader<R> {
         }
         let head = reader.sound_block()?.filter(|head| head.kind == frame::HEADER);
         let block = reader.take(head.ok_or(Error::DamagedHeader)?);
-        let header: Header = rmp_serde::from_slice(&block.payload()?)
-            .map_err(|_| Error::Malformed("its header is not a MessagePack map"))?;
+        let header: Header = unpack(&block.payload()?)
+            .ok_or(Error::Malformed("its header is not a MessagePack map"))?;
         if header.workers > MAX_WORKERS as u64 {
             return Err(Error::Malformed("it has more than the limit of 65,536 workers"));
         }
@@ -102,6 +105,9 @@ impl<R: Read> Reader<R> {
                 self.skipped = true;
                 continue;
             };
+            if head.kind == frame::HEADER {
+                return Err(Error::Malformed("a second stream begins inside it"));
+            }
             if head.number < self.next_number {
                 self.take(head);
                 self.skipped = true;
@@ -112,11 +118,7 @@ impl<R: Read> Reader<R> {
                 return Ok(Some(Item::Damage));
             }
             self.next_number = head.number.saturating_add(1);
-            if matches!(head.kind, frame::FACTS..=frame::GOODBYE) {
-                return self.item(head).map(Some);
-            }
-            // A later release may add kinds of block.
-            self.take(head);
+            return self.item(head).map(Some);
         }
     }
 
@@ -127,16 +129,27 @@ impl<R: Read> Reader<R> {
             }
             self.last_time = head.extent.last_time;
         }
+        let worker = self.header.worker;
+        let unknown = |count| {
+            let message = format!(
+                "Block {} of worker {worker} holds something that a later release added, and that \
+                 was skipped. Upgrade Tautline to use it.",
+                head.number
+            );
+            Fact::Problem(Problem::new(ProblemKind::UnknownEvent, count, message))
+        };
         let block = self.take(head);
         Ok(match head.kind {
             frame::FACTS => {
                 let mut facts = Vec::new();
-                messages(&block.payload()?, &mut facts)?;
+                let skipped = messages(&block.payload()?, &mut facts)?;
+                facts.extend((skipped > 0).then(|| unknown(skipped)));
                 Item::Facts(facts)
             }
             frame::RECORDS => Item::Records(block),
             frame::WATERMARK => Item::Watermark(head.extent.last_time, head.extent.min_epoch),
-            _ => Item::Goodbye,
+            frame::GOODBYE => Item::Goodbye,
+            _ => Item::Facts(vec![unknown(1)]),
         })
     }
 
@@ -144,7 +157,16 @@ impl<R: Read> Reader<R> {
     fn sound_block(&mut self) -> Result<Option<Head>, Error> {
         let Some(head) = Head::parse(self.peek(HEAD_BYTES)?) else { return Ok(None) };
         head.check_limits()?;
-        Ok(Block::parse(self.peek(HEAD_BYTES + head.stored_bytes)?).map(|block| block.head))
+        let bytes = self.peek(HEAD_BYTES + head.stored_bytes)?;
+        if Block::parse(bytes).is_some() {
+            return Ok(Some(head));
+        }
+        // Heads that claim overlapping payloads would otherwise take quadratic time.
+        self.wasted += bytes.len() as u64;
+        if self.wasted / 16 > self.position + frame::MAX_PAYLOAD as u64 {
+            return Err(Error::Malformed("too many of its blocks overlap"));
+        }
+        Ok(None)
     }
 
     fn take(&mut self, head: Head) -> Block<'_> {

@@ -1,0 +1,202 @@
+use serde_json::{Value, json};
+use tautline_logformat::ProblemKind::{
+    ClockSkew, Truncated, UnknownEvent, UnmatchedEnd, UnmatchedReceive, UnmatchedSend,
+    UnmatchedStart,
+};
+
+use crate::common::*;
+use crate::view::View;
+
+fn slice(tid: u32, name: &str, ts: i64, dur: u64) -> Value {
+    json!({"ph": "X", "pid": 1, "tid": tid, "name": name, "ts": ts, "dur": dur})
+}
+
+fn point(ph: &str, tid: u32, ts: i64) -> Value {
+    json!({"ph": ph, "pid": 1, "tid": tid, "name": "flow", "ts": ts, "id": 7})
+}
+
+fn with(mut event: Value, fields: Value) -> Value {
+    event.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
+    event
+}
+
+fn view(events: &[Value]) -> View {
+    View::new(read_bytes(json!({"traceEvents": events}).to_string()).unwrap(), 1_000)
+}
+
+#[test]
+fn times_are_exact_and_metadata_does_not_set_the_start() {
+    let text = r#"[{"ph":"M","ts":0,"pid":"1","tid":2,"name":"thread_name","args":{"name":"main"}},
+        {"ph":"X","pid":1,"tid":"2","name":"caf\u00e9","ts":1712195495519689.047,"dur":0.002}]"#;
+    let view = View::new(read_bytes(text).unwrap(), 1);
+    assert_eq!(view.contents.records[&0][0].timestamp, 1_712_195_495_519_689_047);
+    assert_eq!((view.workers(), view.work(0)), (vec!["process 1 main 2"], vec![(0, 2, "café")]));
+}
+
+#[test]
+fn every_container_gives_the_same_trace() {
+    let (a, b) = (slice(1, "a", 0, 5), slice(2, "b", 5, 5));
+    let clean = view(&[a.clone(), b.clone()]).contents;
+    let padding = "1.5e+3,".repeat(400_000);
+    for text in [
+        format!("[{b},{a}]"),
+        format!("\u{feff}[\r\n{a:#},\r\n{b},\r\n{{}}]\r\n"),
+        format!("[{a},{b}"),
+        format!("[{a},\n{b},\n"),
+        format!("{{\"schemaVersion\":1,\"x\":[{padding}1],\"traceEvents\":[{a},{b}],\"y\":2}}"),
+    ] {
+        assert_eq!(read_bytes(gzip(text)).unwrap(), clean);
+    }
+    for cut in [format!("[{a},{b},{{\"ts\":1."), format!("{{\"traceEvents\":[{a},{b},")] {
+        let contents = read_bytes(cut).unwrap();
+        assert_eq!((&contents.records, contents.kinds()), (&clean.records, vec![Truncated]));
+    }
+    let bad = format!("[{a},\n{}]", with(b, json!({"ts": "5ms"})));
+    assert_mentions(read_bytes(bad).unwrap_err(), &["line 2, event 2", "microseconds", "5ms"]);
+}
+
+#[test]
+fn odd_slices_are_kept_and_counted() {
+    let no_duration = with(slice(1, "open", 8, 0), json!({"dur": null}));
+    let view = view(&[
+        point("E", 1, 4),
+        point("B", 1, 2),
+        point("E", 1, -9),
+        point("b", 1, 0),
+        slice(1, "a", -2, 5),
+        no_duration,
+        slice(1, "c", 9, 3),
+    ]);
+    assert_eq!(view.work(0), [(0, 5, "a"), (4, 6, "flow"), (10, 14, "open"), (11, 14, "c")]);
+    assert_eq!(view.contents.kinds(), [UnmatchedStart, UnmatchedEnd, UnknownEvent]);
+}
+
+fn threads() -> Vec<Value> {
+    vec![slice(1, "a", 0, 100), slice(2, "b", 20, 10), slice(2, "c", 60, 10), slice(3, "d", 40, 50)]
+}
+
+#[test]
+fn flows_bind_to_the_enclosing_or_the_next_slice() {
+    let enclosed = with(point("f", 3, 85), json!({"bp": "e", "id": "0x7"}));
+    let flows = vec![
+        point("f", 2, 1),
+        point("s", 1, 5),
+        point("t", 3, 45),
+        point("f", 2, 50),
+        point("s", 1, 50),
+        enclosed,
+        point("s", 1, 95),
+    ];
+    let view = view(&[threads(), flows].concat());
+    assert_eq!(view.messages(), [(0, 5, 2, 45), (2, 45, 1, 60), (0, 50, 2, 85)]);
+    assert_eq!(view.contents.kinds(), [UnmatchedSend, UnmatchedReceive]);
+}
+
+#[test]
+fn a_flow_may_end_with_a_step_or_be_bound_to_slices() {
+    let stepped = view(&[threads(), vec![point("s", 2, 30), point("t", 3, 40)]].concat());
+    assert_eq!((stepped.messages(), stepped.contents.kinds()), (vec![(1, 30, 2, 40)], vec![]));
+    let bound = |slice, field: &str| with(slice, json!({"bind_id": "x", field: true}));
+    let view = view(&[
+        bound(slice(1, "a", 0, 10), "flow_out"),
+        bound(slice(2, "b", 5, 1), "flow_in"),
+        bound(slice(3, "c", 30, 1), "flow_in"),
+    ]);
+    assert_eq!(view.messages(), [(0, 5, 1, 5), (0, 10, 2, 30)]);
+}
+
+fn call(name: &str, correlation: u32, ts: i64, dur: u64) -> Value {
+    with(
+        slice(1, name, ts, dur),
+        json!({"cat": "cuda_runtime", "args": {"correlation": correlation}}),
+    )
+}
+
+/// A launch at `launched`, its flow, and its kernel on `stream`.
+fn kernel(correlation: u32, launched: i64, stream: u32, ts: i64, dur: u64) -> Vec<Value> {
+    vec![
+        call("cudaLaunchKernel", correlation, launched, 1),
+        with(point("s", 1, launched), json!({"id": correlation})),
+        with(point("f", stream, ts), json!({"id": correlation, "pid": 0, "bp": "e"})),
+        with(
+            slice(stream, "gemm", ts, dur),
+            json!({"pid": 0, "cat": "kernel", "args": {"correlation": correlation}}),
+        ),
+    ]
+}
+
+fn sync(args: Value) -> Value {
+    with(slice(99, "Sync", 0, 1), json!({"pid": 0, "cat": "cuda_sync", "args": args}))
+}
+
+pub fn training() -> Vec<Value> {
+    let cpu = vec![
+        with(slice(0, "PyTorch Profiler (0)", -50, 500), json!({"cat": "Trace", "pid": "Spans"})),
+        with(slice(7, "ProfilerStep#4", 5, 90), json!({"cat": "gpu_user_annotation", "pid": 0})),
+        slice(1, "ProfilerStep#4", 0, 10),
+        slice(1, "ProfilerStep#5", 10, 90),
+        call("cudaDeviceSynchronize", 3, 20, 75),
+    ];
+    [cpu, kernel(1, 2, 7, 5, 40), kernel(2, 12, 7, 46, 44)].concat()
+}
+
+#[test]
+fn a_cpu_waits_for_its_kernels_which_belong_to_the_step_that_launched_them() {
+    let view = view(&training());
+    assert_eq!(view.workers(), ["process 1 thread 1", "GPU 0 thread 7"]);
+    assert_eq!((view.length(), view.waits(0)), (100, vec![(20, 90)]));
+    assert_eq!(view.work(1), [(5, 45, "gemm"), (46, 90, "gemm")]);
+    assert_eq!(view.messages(), [(0, 2, 1, 5), (0, 12, 1, 46), (1, 90, 0, 90)]);
+    assert_eq!(view.epochs(), ["ProfilerStep#4", "ProfilerStep#5"]);
+    let epochs: Vec<_> = view.contents.records[&1].iter().map(|event| event.epoch).collect();
+    assert_eq!(epochs, [4, 4, 4, 5, 5, 5, 5]);
+}
+
+#[test]
+fn a_wait_covers_only_its_own_stream_and_event() {
+    let waits = vec![
+        call("cudaEventRecord", 10, 2, 1),
+        call("cudaEventSynchronize", 11, 10, 22),
+        sync(
+            json!({"correlation": 11, "wait_on_stream": 7, "wait_on_cuda_event_record_corr_id": 10}),
+        ),
+        call("cudaStreamWaitEvent", 12, 4, 1),
+        sync(
+            json!({"correlation": 12, "stream": 8, "wait_on_stream": 7, "wait_on_cuda_event_record_corr_id": 10}),
+        ),
+        call("cudaStreamSynchronize", 13, 40, 12),
+    ];
+    let view = view(
+        &[kernel(1, 0, 7, 3, 27), kernel(2, 3, 7, 30, 60), kernel(3, 6, 8, 31, 19), waits].concat(),
+    );
+    assert_eq!(view.waits(0), [(10, 30), (40, 50)]);
+    assert!(view.messages().contains(&(1, 30, 2, 31)));
+}
+
+#[test]
+fn a_kernel_that_seems_to_precede_its_launch_is_still_linked() {
+    let view = view(&kernel(1, 2, 7, 0, 10));
+    assert_eq!((view.messages().len(), view.contents.kinds()), (1, vec![ClockSkew]));
+}
+
+#[test]
+fn the_main_thread_waits_for_the_backward_pass() {
+    let backward = |ts| slice(2, "autograd::engine::evaluate_function: Add", ts, 20);
+    let view = view(&[
+        slice(1, "ProfilerStep#1", 0, 100),
+        slice(1, "forward", 1, 9),
+        backward(20),
+        backward(50),
+    ]);
+    assert_eq!(
+        (view.waits(0), view.messages()),
+        (vec![(20, 70)], vec![(0, 20, 1, 20), (1, 70, 0, 70)])
+    );
+}
+
+#[test]
+fn rays_idleness_is_waiting() {
+    let view =
+        view(&[slice(1, "task", 0, 9), with(slice(1, "ray.get", 2, 5), json!({"cat": "ray.get"}))]);
+    assert_eq!(view.waits(0), [(2, 7)]);
+}

@@ -1,0 +1,68 @@
+use std::path::{Path, PathBuf};
+
+use tautline_logformat::ProblemKind::{LostWorker, Truncated};
+
+use crate::common::*;
+use crate::view::View;
+
+/// `None`, and a note, where the OTF2 library is not installed.
+pub fn archive(path: &Path) -> Option<View> {
+    match read(&[path.to_owned()]) {
+        Err(error) if error.to_string().contains("needs the OTF2 library") => {
+            eprintln!("skipped: {error}");
+            None
+        }
+        other => Some(View::new(other.unwrap(), 1)),
+    }
+}
+
+/// `make.py` there says what each holds.
+fn fixture(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/otf2").join(name)
+}
+
+#[test]
+fn only_a_call_that_began_before_its_partner_waits() {
+    let Some(view) = archive(&fixture("messages")) else { return };
+    assert_eq!(view.workers(), ["rank 0", "rank 1", "rank 2"]);
+    assert_eq!(view.contents.problems, []);
+    // The run starts at 10.
+    assert_eq!(
+        [0, 1, 2].map(|rank| view.waits(rank)),
+        [vec![(90, 130)], vec![(0, 45), (200, 245)], vec![]]
+    );
+    let expected = [
+        (2, 40, 1, 45),
+        (0, 50, 1, 64),
+        (0, 90, 2, 138),
+        (2, 130, 0, 130),
+        (0, 194, 1, 251),
+        (0, 240, 1, 245),
+    ];
+    assert_eq!(view.messages(), expected);
+}
+
+#[test]
+fn a_collective_waits_only_for_those_it_needs() {
+    let Some(view) = archive(&fixture("collectives/traces.otf2")) else { return };
+    assert_eq!(view.waits(0), [(0, 20), (100, 150), (200, 230)]);
+    assert_eq!(view.waits(1), [(110, 150)]);
+    assert_eq!(view.waits(2), [(5, 20), (300, 340)]);
+    assert_eq!(view.work(0)[0], (0, 232, "(driver)"));
+}
+
+#[test]
+fn missing_and_cut_files_are_reported() {
+    let folder = Folder::new();
+    let original = |name: &str| std::fs::read(fixture("messages").join(name)).unwrap();
+    let anchor = folder.file("traces.otf2", original("traces.otf2"));
+    assert_mentions(read(&[anchor]).unwrap_err(), &["traces.otf2", "OTF2 library"]);
+    assert_mentions(read_bytes(original("traces.otf2")).unwrap_err(), &["named *.otf2"]);
+    for name in ["traces.def", "traces/0.evt"] {
+        folder.file(name, original(name));
+    }
+    folder.file("traces/2.evt", &original("traces/2.evt")[..120]);
+    let Some(view) = archive(&folder.path()) else { return };
+    assert_eq!(view.contents.kinds()[..2], [LostWorker, Truncated]);
+    assert_mentions(&view.contents.problems[0].message, &["rank 0", "1.evt"]);
+}

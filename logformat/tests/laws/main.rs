@@ -1,0 +1,6 @@
+//! Property tests of the core types and the recording format.
+
+#[cfg(feature = "dataflow")]
+mod pair;
+mod record;
+mod recording;
