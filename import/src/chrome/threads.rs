@@ -35,7 +35,9 @@ impl Kind {
             "gpu_user_annotation" => Self::Overlay,
             "kernel" | "gpu_memcpy" | "gpu_memset" | "Kernel" | "Memcpy" | "Memset" => Self::Gpu,
             "cuda_sync" => Self::GpuSync,
-            "cuda_runtime" | "cuda_driver" | "Runtime" => Self::Call(Call::of(name)),
+            // NCCL polls from a thread of its own, which must not seem to be the last at work.
+"cuda_runtime" | "cuda_driver" if name.ends_with("Query") => Self::Plain(ActivityType::Spinning),
+"cuda_runtime" | "cuda_driver" | "Runtime" => Self::Call(Call::of(name)),
             "worker_idle" | "ray.get" | "ray.wait" | "Waiting" => {
                 Self::Plain(ActivityType::Waiting)
             }
@@ -200,7 +202,7 @@ impl Thread {
         let Self { pid, tid, .. } = self;
         let process = match titles.get(&(pid.clone(), None)) {
             _ if self.is_gpu() => format!("GPU {pid}"),
-            Some(name) => format!("{name} {pid}"),
+            Some(name) => format!("{name:.24} {pid}"),
             None if pid.parse::<i64>().is_ok() => format!("process {pid}"),
             None => pid.clone(),
         };

@@ -61,8 +61,10 @@ pub struct Region {
 pub enum RegionKind {
     /// `MPI_Init` or `MPI_Finalize`, which synchronise without a collective event.
     InitOrFinalize,
-    MpiCall,
-    ThreadBarrier,
+    /// `MPI_Wait` and its kin.
+MpiWait,
+MpiCall,
+ThreadBarrier,
     Other,
 }
 
@@ -192,7 +194,8 @@ impl RegionKind {
         // Fortran's names are in lower case, and end in an underscore.
         match name.to_ascii_lowercase().trim_end_matches('_') {
             "mpi_init" | "mpi_init_thread" | "mpi_finalize" => Self::InitOrFinalize,
-            name if paradigm == MPI || name.starts_with("mpi_") => Self::MpiCall,
+            name if name.starts_with("mpi_wait") => Self::MpiWait,
+name if paradigm == MPI || name.starts_with("mpi_") => Self::MpiCall,
             _ if BARRIER_ROLES.contains(&role) => Self::ThreadBarrier,
             _ => Self::Other,
         }

@@ -94,17 +94,20 @@ pub struct Run {
     pub calls: Vec<Call>,
     pub messages: Vec<Message>,
     pub collectives: Vec<Collective>,
+/// Sends with no receipt, each with the process that it went to.
+pub strays: Vec<(Half, u32)>,
+pub blind_waits: BTreeMap<u32, Vec<usize>>,
 }
 
 pub fn pair(operations: Operations, sketch: &Sketch, tally: &mut Tally) -> Run {
-    let Operations { calls, sends, mut receives, collectives } = operations;
+    let Operations { calls, blind_waits, sends, mut receives, collectives } = operations;
     let mut unmatched = |kind, half: &Half, what: &str| {
         tally.count(kind, || {
             let name = &sketch.lanes[half.lane].name;
-            format!("A message that {name} {what} has no other end in the trace, and is no edge.")
+            format!("A message that {name} {what} has no other end in the trace.")
         });
     };
-    let mut messages = Vec::new();
+    let (mut messages, mut strays) = (Vec::new(), Vec::new());
     for (channel, mut sends) in sends {
         sends.retain(|(send, _)| send.posted != Half::CANCELLED);
         sends.sort_by_key(|(send, _)| send.posted);
@@ -114,6 +117,7 @@ pub fn pair(operations: Operations, sketch: &Sketch, tally: &mut Tally) -> Run {
         let pairs = sends.drain(..matched).zip(receives.drain(..matched));
         messages.extend(pairs.map(|((send, bytes), receive)| Message { send, receive, bytes }));
         sends.iter().for_each(|(send, _)| unmatched(ProblemKind::UnmatchedSend, send, "sent"));
+strays.extend(sends.iter().map(|&(send, _)| (send, channel.to)));
     }
     for receive in receives.values().flatten() {
         unmatched(ProblemKind::UnmatchedReceive, receive, "received");
@@ -128,5 +132,5 @@ pub fn pair(operations: Operations, sketch: &Sketch, tally: &mut Tally) -> Run {
             instance.members.push(half);
         }
     }
-    Run { calls, messages, collectives: instances.into_values().collect() }
+    Run { calls, messages, collectives: instances.into_values().collect(), strays, blind_waits }
 }

@@ -64,6 +64,8 @@ const ROOT_SELF: u32 = u32::MAX - 1;
 #[derive(Default)]
 pub struct Operations {
     pub calls: Vec<Call>,
+/// By process, the waits that do not say what they completed, though a receive was open.
+pub blind_waits: BTreeMap<u32, Vec<usize>>,
     /// Each with its size in bytes.
     pub sends: BTreeMap<Channel, Vec<(Half, u64)>>,
     pub receives: BTreeMap<Channel, Vec<Half>>,
@@ -152,9 +154,9 @@ pub fn read(
     for _ in 0..reader.never_completed + reader.posted.len() {
         tally.count(ProblemKind::Unobserved, || {
             format!(
-                "The trace does not say when a non-blocking call on {name} completed, so its \
-                 message is no edge and time in MPI_Wait counts as work. EZTrace leaves that out: \
-                 trace with Score-P instead."
+                "The trace does not say when a non-blocking call on {name} completed, as with \
+                 EZTrace. Each message without a receipt is taken to end the first MPI_Wait that \
+                 it could have. Trace with Score-P to be sure."
             )
         });
     }
@@ -241,7 +243,11 @@ impl Reader<'_> {
         if let Some(call) = call {
             self.operations.calls[call].end = time;
         }
-        let (group, shape) = match (region.kind, self.teams.last()) {
+        if region.kind == RegionKind::MpiWait && call.is_none() && !self.posted.is_empty() {
+ let call = self.new_call(start, time);
+ self.operations.blind_waits.entry(self.process).or_default().push(call);
+}
+let (group, shape) = match (region.kind, self.teams.last()) {
             (RegionKind::InitOrFinalize, _) => (Group::Everyone, Shape::Loose),
             (RegionKind::ThreadBarrier, Some(&team)) => (Group::Team(team), Shape::AllToAll),
             _ => return,
@@ -271,7 +277,7 @@ impl Reader<'_> {
     /// The MPI call that is open, or else one from `start` to `end`.
     fn call(&mut self, start: u64, end: u64) -> usize {
         let is_call = |open: &Open| {
-            matches!(open.region.kind, RegionKind::MpiCall | RegionKind::InitOrFinalize)
+            matches!(open.region.kind, RegionKind::MpiCall | RegionKind::MpiWait | RegionKind::InitOrFinalize)
         };
         let Some(mut open) = self.open.pop_if(|open| is_call(open)) else {
             return self.new_call(start, end);

@@ -5,6 +5,9 @@ use tautline_logformat::ActivityType::{ControlMessage, DataMessage};
 use super::matching::{Collective, Half, Run, Shape};
 use crate::sketch::{Point, Sketch, Span};
 
+/// How far two ranks' clocks may still be apart once they are aligned.
+const CLOCK_ERROR: u64 = 50_000;
+
 /// Something that a call could not return without.
 struct Need {
     call: usize,
@@ -29,7 +32,8 @@ pub fn link(run: &Run, sketch: &mut Sketch) {
         }
     }
     run.collectives.iter().for_each(|collective| add_needs(collective, &mut needs));
-    needs.sort_by_key(|need| need.call);
+    needs.extend(run.strays.iter().filter_map(|(send, to)| guess(run, send, *to)));
+needs.sort_by_key(|need| need.call);
     for needs in needs.chunk_by(|a, b| a.call == b.call) {
         let call = run.calls[needs[0].call];
         // They all arrive together, so that the latest sender is the one that the path follows.
@@ -44,6 +48,14 @@ pub fn link(run: &Run, sketch: &mut Sketch) {
             sketch.message(kind, need.from, (call.lane, until), need.data.map(|data| data.1));
         }
     }
+}
+
+/// Gives a send with no receipt to the first wait of its receiver that had not yet returned.
+fn guess(run: &Run, send: &Half, to: u32) -> Option<Need> {
+ let waits = run.blind_waits.get(&to)?;
+ let returned = |&call: &usize| run.calls[call].end < send.posted.saturating_sub(CLOCK_ERROR);
+ let call = *waits.get(waits.partition_point(returned))?;
+ Some(Need { call, from: (send.lane, send.posted.min(run.calls[call].end)), data: None })
 }
 
 /// `waiter` could not finish before `other` was posted.

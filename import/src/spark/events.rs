@@ -129,6 +129,7 @@ spark_structs! {
     }
     Rdd {
         "RDD ID" => id: i64,
+        "Name" => name: Option<String>,
     }
     TaskChange {
         "Stage ID" => stage: u32,
@@ -160,6 +161,8 @@ spark_structs! {
         "Fetch Wait Time" default => wait: Millis,
         "Total Records Read" default => shuffled: i64,
         "Records Read" default => read: i64,
+        "Local Bytes Read" default => local_bytes: i64,
+        "Remote Bytes Read" default => remote_bytes: i64,
     }
     QueryProgress {
         "progress" => progress: Progress,

@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, BinaryHeap};
 use foldhash::{HashMap, HashSet};
 use tautline_logformat::ActivityType;
 
+use super::events::Reading;
 use super::log::{AttemptId, Log, Task};
 use super::{DRIVER, stages};
 use crate::sketch::{Sketch, Span};
@@ -34,7 +35,8 @@ pub fn place(
     let (mut releases, mut started) = (BTreeMap::new(), HashSet::default());
     let (mut earlier_tries, mut reports) = (HashMap::default(), BTreeMap::new());
     for &Placed { task, lane, free_since } in &placed {
-        add_spans(task, operators[&task.attempt.0], &mut sketch.lanes[lane].spans);
+        let (stage, pickled) = (operators[&task.attempt.0], log.stages[&task.attempt.0].pickled);
+add_spans(task, stage, pickled, &mut sketch.lanes[lane].spans);
         let release = releases.entry(task.attempt).or_insert_with(|| {
             let submitted = log.attempts[&task.attempt].submitted.unwrap_or(task.launch);
             let time = if free_since <= submitted { task.launch } else { submitted };
@@ -75,7 +77,10 @@ fn assign<'a>(log: &'a Log, sketch: &mut Sketch) -> Vec<Placed<'a>> {
         tasks.sort_by_key(|task| (task.launch, task.end()));
         let mut free = BinaryHeap::new();
         for slot in 0..most_at_once(&tasks) {
-            let name = format!("executor {executor} slot {slot}");
+            let name = match &**executor {
+"driver" => format!("local slot {slot}"),
+_ => format!("executor {executor} slot {slot}"),
+};
             free.push(Reverse((0, sketch.add_lane(name, tasks[0].host.clone()))));
         }
         for task in tasks {
@@ -100,7 +105,7 @@ fn most_at_once(tasks: &[&Task]) -> usize {
 }
 
 /// The log has only the total of each part of a task, so their order here is nominal.
-fn add_spans(task: &Task, stage: u64, spans: &mut Vec<Span>) {
+fn add_spans(task: &Task, stage: u64, pickled: bool, spans: &mut Vec<Span>) {
     let (metrics, end) = (&task.metrics, task.end());
     let run_end = end.saturating_sub(metrics.serialize.0).max(task.launch);
     let mut time = task.launch;
@@ -120,7 +125,11 @@ fn add_spans(task: &Task, stage: u64, spans: &mut Vec<Span>) {
         time = until;
     }
     let readings = metrics.shuffle.iter().chain(&metrics.input);
-    let records = readings.map(|read| read.shuffled.max(read.read).max(0) as u64).sum();
+    let size = |read: &Reading| match read.local_bytes.saturating_add(read.remote_bytes) {
+ bytes @ 1.. if pickled => bytes,
+ _ => read.shuffled.max(read.read).max(0),
+};
+let records = readings.map(|read| size(read) as u64).sum();
     spans.push(Span { length: Some(records), ..Span::work(time, run_end, stage) });
     if end > run_end {
         spans.push(Span {

@@ -39,8 +39,8 @@ pub fn name(log: &Log, sketch: &mut Sketch) -> HashMap<u32, u64> {
     }
     for (id, tasks) in tasks {
         let repeats = tasks.iter().any(|task| task.attempt.0 != id);
-        let straggler = straggler(&tasks).map(|index| format!("straggler: task index {index}"));
-        let details = [log.stages[&id].name.clone(), straggler.unwrap_or_default()];
+        let straggler = straggler(&tasks).map(|index| format!("straggler: task {index}"));
+        let details = [straggler.unwrap_or_default(), call_site(&log.stages[&id].name)];
         let details: Vec<_> = details.into_iter().filter(|text| !text.is_empty()).collect();
         let mut name = format!("Stage {id}{}", if repeats { " of each batch" } else { "" });
         if !details.is_empty() {
@@ -61,7 +61,15 @@ pub fn name(log: &Log, sketch: &mut Sketch) -> HashMap<u32, u64> {
     operators.into_iter().map(|(stage, first)| (stage, u64::from(first))).collect()
 }
 
-/// The index whose tasks took longest, if that is over twice the median.
+/// A name such as `count at /some/folder/job.py:7`, without the folder.
+fn call_site(name: &str) -> String {
+ match name.split_once(" at /") {
+  Some((action, path)) => format!("{action} at {}", path.rsplit('/').next().unwrap_or(path)),
+  None => name.to_owned(),
+ }
+}
+
+/// The index whose tasks took longest, if that is over twice the median and a second more.
 fn straggler(tasks: &[&Task]) -> Option<i64> {
     let mut totals: BTreeMap<i64, u64> = BTreeMap::new();
     for task in tasks.iter().filter(|task| task.awaited) {
@@ -71,5 +79,6 @@ fn straggler(tasks: &[&Task]) -> Option<i64> {
     let mut totals: Vec<_> = totals.into_iter().map(|(index, total)| (total, index)).collect();
     totals.sort_unstable();
     let &(longest, index) = totals.last()?;
-    (longest / 2 > totals[(totals.len() - 1) / 2].0).then_some(index)
+    let median = totals[(totals.len() - 1) / 2].0;
+(longest - median > median.max(1_000_000_000)).then_some(index)
 }

@@ -91,7 +91,7 @@ proptest! {
     #[test]
     fn any_flipped_bit_is_noticed(events in events(), at: Index, bit in 0..8) {
         let mut bytes = write(&events, 7).0;
-        *at.get_mut(&mut bytes) ^= 1 << bit;
+        *at.get_mut(&mut bytes) ^= 1u8 << bit;
         prop_assert!(read(&bytes).ok().is_none_or(|contents| contents.damage > 0));
     }
 
