@@ -36,8 +36,10 @@ impl Kind {
             "kernel" | "gpu_memcpy" | "gpu_memset" | "Kernel" | "Memcpy" | "Memset" => Self::Gpu,
             "cuda_sync" => Self::GpuSync,
             // NCCL polls from a thread of its own, which must not seem to be the last at work.
-"cuda_runtime" | "cuda_driver" if name.ends_with("Query") => Self::Plain(ActivityType::Spinning),
-"cuda_runtime" | "cuda_driver" | "Runtime" => Self::Call(Call::of(name)),
+            "cuda_runtime" | "cuda_driver" if name.ends_with("Query") => {
+                Self::Plain(ActivityType::Spinning)
+            }
+            "cuda_runtime" | "cuda_driver" | "Runtime" => Self::Call(Call::of(name)),
             "worker_idle" | "ray.get" | "ray.wait" | "Waiting" => {
                 Self::Plain(ActivityType::Waiting)
             }

@@ -43,7 +43,7 @@ pub fn align(run: &mut Run, definitions: &Definitions, sketch: &mut Sketch, tall
     let ends =
         run.messages.iter_mut().flat_map(|message| [&mut message.send, &mut message.receive]);
     let ends = ends.chain(run.strays.iter_mut().map(|(send, _)| send));
-for half in ends.chain(run.collectives.iter_mut().flat_map(|own| &mut own.members)) {
+    for half in ends.chain(run.collectives.iter_mut().flat_map(|own| &mut own.members)) {
         (half.posted, half.done) = (half.posted + shifts[half.lane], half.done + shifts[half.lane]);
     }
     let Some((lane, &most)) = shifts.iter().enumerate().max_by_key(|shift| shift.1) else { return };

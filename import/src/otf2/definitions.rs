@@ -62,9 +62,9 @@ pub enum RegionKind {
     /// `MPI_Init` or `MPI_Finalize`, which synchronise without a collective event.
     InitOrFinalize,
     /// `MPI_Wait` and its kin.
-MpiWait,
-MpiCall,
-ThreadBarrier,
+    MpiWait,
+    MpiCall,
+    ThreadBarrier,
     Other,
 }
 
@@ -195,7 +195,7 @@ impl RegionKind {
         match name.to_ascii_lowercase().trim_end_matches('_') {
             "mpi_init" | "mpi_init_thread" | "mpi_finalize" => Self::InitOrFinalize,
             name if name.starts_with("mpi_wait") => Self::MpiWait,
-name if paradigm == MPI || name.starts_with("mpi_") => Self::MpiCall,
+            name if paradigm == MPI || name.starts_with("mpi_") => Self::MpiCall,
             _ if BARRIER_ROLES.contains(&role) => Self::ThreadBarrier,
             _ => Self::Other,
         }

@@ -94,9 +94,9 @@ pub struct Run {
     pub calls: Vec<Call>,
     pub messages: Vec<Message>,
     pub collectives: Vec<Collective>,
-/// Sends with no receipt, each with the process that it went to.
-pub strays: Vec<(Half, u32)>,
-pub blind_waits: BTreeMap<u32, Vec<usize>>,
+    /// Sends with no receipt, each with the process that it went to.
+    pub strays: Vec<(Half, u32)>,
+    pub blind_waits: BTreeMap<u32, Vec<usize>>,
 }
 
 pub fn pair(operations: Operations, sketch: &Sketch, tally: &mut Tally) -> Run {
@@ -117,7 +117,7 @@ pub fn pair(operations: Operations, sketch: &Sketch, tally: &mut Tally) -> Run {
         let pairs = sends.drain(..matched).zip(receives.drain(..matched));
         messages.extend(pairs.map(|((send, bytes), receive)| Message { send, receive, bytes }));
         sends.iter().for_each(|(send, _)| unmatched(ProblemKind::UnmatchedSend, send, "sent"));
-strays.extend(sends.iter().map(|&(send, _)| (send, channel.to)));
+        strays.extend(sends.iter().map(|&(send, _)| (send, channel.to)));
     }
     for receive in receives.values().flatten() {
         unmatched(ProblemKind::UnmatchedReceive, receive, "received");

@@ -64,8 +64,8 @@ const ROOT_SELF: u32 = u32::MAX - 1;
 #[derive(Default)]
 pub struct Operations {
     pub calls: Vec<Call>,
-/// By process, the waits that do not say what they completed, though a receive was open.
-pub blind_waits: BTreeMap<u32, Vec<usize>>,
+    /// By process, the waits that do not say what they completed, though a receive was open.
+    pub blind_waits: BTreeMap<u32, Vec<usize>>,
     /// Each with its size in bytes.
     pub sends: BTreeMap<Channel, Vec<(Half, u64)>>,
     pub receives: BTreeMap<Channel, Vec<Half>>,
@@ -244,10 +244,10 @@ impl Reader<'_> {
             self.operations.calls[call].end = time;
         }
         if region.kind == RegionKind::MpiWait && call.is_none() && !self.posted.is_empty() {
- let call = self.new_call(start, time);
- self.operations.blind_waits.entry(self.process).or_default().push(call);
-}
-let (group, shape) = match (region.kind, self.teams.last()) {
+            let call = self.new_call(start, time);
+            self.operations.blind_waits.entry(self.process).or_default().push(call);
+        }
+        let (group, shape) = match (region.kind, self.teams.last()) {
             (RegionKind::InitOrFinalize, _) => (Group::Everyone, Shape::Loose),
             (RegionKind::ThreadBarrier, Some(&team)) => (Group::Team(team), Shape::AllToAll),
             _ => return,
@@ -277,7 +277,10 @@ let (group, shape) = match (region.kind, self.teams.last()) {
     /// The MPI call that is open, or else one from `start` to `end`.
     fn call(&mut self, start: u64, end: u64) -> usize {
         let is_call = |open: &Open| {
-            matches!(open.region.kind, RegionKind::MpiCall | RegionKind::MpiWait | RegionKind::InitOrFinalize)
+            matches!(
+                open.region.kind,
+                RegionKind::MpiCall | RegionKind::MpiWait | RegionKind::InitOrFinalize
+            )
         };
         let Some(mut open) = self.open.pop_if(|open| is_call(open)) else {
             return self.new_call(start, end);

@@ -33,7 +33,7 @@ pub fn link(run: &Run, sketch: &mut Sketch) {
     }
     run.collectives.iter().for_each(|collective| add_needs(collective, &mut needs));
     needs.extend(run.strays.iter().filter_map(|(send, to)| guess(run, send, *to)));
-needs.sort_by_key(|need| need.call);
+    needs.sort_by_key(|need| need.call);
     for needs in needs.chunk_by(|a, b| a.call == b.call) {
         let call = run.calls[needs[0].call];
         // They all arrive together, so that the latest sender is the one that the path follows.
@@ -52,10 +52,10 @@ needs.sort_by_key(|need| need.call);
 
 /// Gives a send with no receipt to the first wait of its receiver that had not yet returned.
 fn guess(run: &Run, send: &Half, to: u32) -> Option<Need> {
- let waits = run.blind_waits.get(&to)?;
- let returned = |&call: &usize| run.calls[call].end < send.posted.saturating_sub(CLOCK_ERROR);
- let call = *waits.get(waits.partition_point(returned))?;
- Some(Need { call, from: (send.lane, send.posted.min(run.calls[call].end)), data: None })
+    let waits = run.blind_waits.get(&to)?;
+    let returned = |&call: &usize| run.calls[call].end < send.posted.saturating_sub(CLOCK_ERROR);
+    let call = *waits.get(waits.partition_point(returned))?;
+    Some(Need { call, from: (send.lane, send.posted.min(run.calls[call].end)), data: None })
 }
 
 /// `waiter` could not finish before `other` was posted.

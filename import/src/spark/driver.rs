@@ -137,7 +137,9 @@ impl<'a> Causes<'a> {
             (Some(parents), Some(job)) if attempt == 0 && job <= submitted => {
                 self.latest_close(parents, submitted).map_or(job, |parent| parent.max(job))
             }
-            _ => self.latest_before(submitted).max(job.filter(|&job| job <= submitted).unwrap_or(0)),
+            _ => {
+                self.latest_before(submitted).max(job.filter(|&job| job <= submitted).unwrap_or(0))
+            }
         }
     }
 

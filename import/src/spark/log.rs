@@ -44,8 +44,8 @@ pub struct Stage {
     /// Its last RDD, which stays the same when the stage comes up again under another id.
     pub rdd: Option<i64>,
     pub parents: Option<Vec<u32>>,
-/// Whether it runs PySpark's RDD code, whose shuffle records are whole batches of rows.
-pub pickled: bool,
+    /// Whether it runs PySpark's RDD code, whose shuffle records are whole batches of rows.
+    pub pickled: bool,
     /// The first job that lists it.
     pub job: Option<u32>,
 }
@@ -164,7 +164,7 @@ impl Log {
         let stage = self.stages.entry(info.stage).or_default();
         (stage.name, stage.parents) = (info.name, info.parents);
         stage.pickled = info.rdds.iter().any(|rdd| rdd.name.as_deref() == Some("PythonRDD"));
-stage.rdd = info.rdds.first().map(|rdd| rdd.id);
+        stage.rdd = info.rdds.first().map(|rdd| rdd.id);
     }
 
     fn task(&mut self, change: TaskChange, succeeded: Option<bool>) {

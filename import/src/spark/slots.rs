@@ -36,7 +36,7 @@ pub fn place(
     let (mut earlier_tries, mut reports) = (HashMap::default(), BTreeMap::new());
     for &Placed { task, lane, free_since } in &placed {
         let (stage, pickled) = (operators[&task.attempt.0], log.stages[&task.attempt.0].pickled);
-add_spans(task, stage, pickled, &mut sketch.lanes[lane].spans);
+        add_spans(task, stage, pickled, &mut sketch.lanes[lane].spans);
         let release = releases.entry(task.attempt).or_insert_with(|| {
             let submitted = log.attempts[&task.attempt].submitted.unwrap_or(task.launch);
             let time = if free_since <= submitted { task.launch } else { submitted };
@@ -78,9 +78,9 @@ fn assign<'a>(log: &'a Log, sketch: &mut Sketch) -> Vec<Placed<'a>> {
         let mut free = BinaryHeap::new();
         for slot in 0..most_at_once(&tasks) {
             let name = match &**executor {
-"driver" => format!("local slot {slot}"),
-_ => format!("executor {executor} slot {slot}"),
-};
+                "driver" => format!("local slot {slot}"),
+                _ => format!("executor {executor} slot {slot}"),
+            };
             free.push(Reverse((0, sketch.add_lane(name, tasks[0].host.clone()))));
         }
         for task in tasks {
@@ -126,10 +126,10 @@ fn add_spans(task: &Task, stage: u64, pickled: bool, spans: &mut Vec<Span>) {
     }
     let readings = metrics.shuffle.iter().chain(&metrics.input);
     let size = |read: &Reading| match read.local_bytes.saturating_add(read.remote_bytes) {
- bytes @ 1.. if pickled => bytes,
- _ => read.shuffled.max(read.read).max(0),
-};
-let records = readings.map(|read| size(read) as u64).sum();
+        bytes @ 1.. if pickled => bytes,
+        _ => read.shuffled.max(read.read).max(0),
+    };
+    let records = readings.map(|read| size(read) as u64).sum();
     spans.push(Span { length: Some(records), ..Span::work(time, run_end, stage) });
     if end > run_end {
         spans.push(Span {

@@ -63,10 +63,10 @@ pub fn name(log: &Log, sketch: &mut Sketch) -> HashMap<u32, u64> {
 
 /// A name such as `count at /some/folder/job.py:7`, without the folder.
 fn call_site(name: &str) -> String {
- match name.split_once(" at /") {
-  Some((action, path)) => format!("{action} at {}", path.rsplit('/').next().unwrap_or(path)),
-  None => name.to_owned(),
- }
+    match name.split_once(" at /") {
+        Some((action, path)) => format!("{action} at {}", path.rsplit('/').next().unwrap_or(path)),
+        None => name.to_owned(),
+    }
 }
 
 /// The index whose tasks took longest, if that is over twice the median and a second more.
@@ -80,5 +80,5 @@ fn straggler(tasks: &[&Task]) -> Option<i64> {
     totals.sort_unstable();
     let &(longest, index) = totals.last()?;
     let median = totals[(totals.len() - 1) / 2].0;
-(longest - median > median.max(1_000_000_000)).then_some(index)
+    (longest - median > median.max(1_000_000_000)).then_some(index)
 }

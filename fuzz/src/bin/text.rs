@@ -1,0 +1,6 @@
+//! Any file at all. The seeds are JSON Lines, which is also the live text protocol, MessagePack
+//! and Spark's lz4.
+
+#![no_main]
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| tautline_fuzz::check(bytes));
