@@ -2,20 +2,42 @@
 //!
 //! The margins leave room for a noisy machine with two cores.
 
+use std::fs::File;
 use std::path::Path;
 
 use serde_json::Value;
+use tautline_logformat::recording::{Item, Reader};
 use tautline_tests::{
     alone, analyze, binary, free_addresses, kinds, path_share, record, repository, run, tautline,
 };
 
-/// Records two processes of one worker each, in one folder.
+/// Records two processes of one worker each, and analyses the time in which both ran.
 fn record_two_processes(folder: &Path, example: &str) -> Value {
     let hosts = folder.with_extension("hosts");
     std::fs::write(&hosts, free_addresses(2).join("\n")).unwrap();
     let both = r#""$0" -n2 -p0 -h "$1" & "$0" -n2 -p1 -h "$1" && wait $!"#;
     let mut command = tautline(["record", "--format", "json", "-o"]);
-    run(command.arg(folder).args(["--", "sh", "-c", both]).arg(binary(example)).arg(hosts)).json()
+    command.arg(folder).args(["--", "sh", "-c", both]).arg(binary(example)).arg(hosts);
+    let whole = run(&mut command).json();
+    assert_eq!(clean(&whole), Ok(()));
+
+    // Timely looks for connections once a second, so one process starts up to a second late.
+    let late = first_time(folder, 0).abs_diff(first_time(folder, 1));
+    let links = whole["critical_path"]["by_link"].as_array().unwrap().iter();
+    let in_flight: u64 = links.map(|link| link["ns"].as_u64().unwrap()).sum();
+    assert!(in_flight < 500_000_000, "a start {late} ns late was blamed on a link");
+    analyze(folder, &["--from", &format!("{late}ns")])
+}
+
+fn first_time(folder: &Path, worker: u64) -> u64 {
+    let file = File::open(folder.join(format!("worker-{worker}.taut"))).unwrap();
+    let mut reader = Reader::new(file).unwrap();
+    loop {
+        match reader.next_item().unwrap().unwrap() {
+            Item::Records(block) if block.extent().records > 0 => return block.extent().first_time,
+            _ => {}
+        }
+    }
 }
 
 /// Checks an example when it parks, when it steps in a loop, as two processes, and in `datasets`.
@@ -64,12 +86,10 @@ fn a_skewed_join_is_found_on_its_worker() {
 fn the_busiest_operator_is_not_blamed_when_it_is_off_the_path() {
     in_every_mode("decoy", |analysis| {
         let operators = analysis["operators"].as_array().unwrap();
-        let busy = |name| operators.iter().find(|operator| operator["name"] == name).unwrap();
-        let busy = |name| busy(name)["busy_ns"].as_f64().unwrap();
-        // It does a fifth more arithmetic, but the two workers' processors may differ by as much.
-        expect(busy("Decoy") > 0.7 * busy("Bottleneck"), "the decoy should be busy")?;
+        let busiest = operators.iter().max_by_key(|operator| operator["busy_ns"].as_u64()).unwrap();
+        expect(busiest["name"] == "Decoy", "the decoy should be the busiest")?;
         expect(path_share(analysis, "Decoy") < 0.05, "the decoy should be under 5%")?;
-        leads(analysis, "operator", "Bottleneck", 0.2).and(leads(analysis, "worker", 0, 0.7))
+        leads(analysis, "operator", "Bottleneck", 0.15).and(leads(analysis, "worker", 0, 0.7))
     });
 }
 

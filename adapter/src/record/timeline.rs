@@ -39,7 +39,7 @@ impl Timeline {
     pub fn new(worker: u16, has_peers: bool, now: u64) -> Self {
         let (mut queue, spans) = (Queue::default(), Spans::default());
         queue.facts(spans.facts());
-        Self {
+        let mut timeline = Self {
             queue,
             worker,
             has_peers,
@@ -50,7 +50,10 @@ impl Timeline {
             spans,
             step_start: None,
             stopped: None,
-        }
+        };
+        // Timely often starts one process a second after another, whose messages queue meanwhile.
+        timeline.wake_unaided(now + 2);
+        timeline
     }
 
     pub fn now(&self) -> u64 {
@@ -224,17 +227,22 @@ impl Timeline {
     fn drive(&mut self, plan: &Plan) {
         let operator = Some(self.spans.innermost());
         if plan.sleep.start == self.now && !plan.sleep.is_empty() {
-            // A timer or the outside world ended this wait, not a message that came meanwhile. The
-            // search for a waker stops where the worker is next idle, so one nanosecond of work
-            // and one of spinning keep such a message from being blamed.
             self.switch(Some((Waiting, operator)));
-            for (early, activity) in [(2, Processing), (1, Spinning)] {
-                self.advance(plan.sleep.end - early);
-                self.switch(Some((activity, operator)));
-            }
-            self.advance(plan.sleep.end);
+            self.wake_unaided(plan.sleep.end);
         }
         self.switch(Some((Processing, operator)));
+    }
+
+    /// Ends a wait that the outside world ended at `time`, not a message that came meanwhile.
+    ///
+    /// The search for a waker stops where the worker is next idle. So one nanosecond of work and
+    /// one of spinning keep such a message from being blamed.
+    fn wake_unaided(&mut self, time: u64) {
+        let operator = Some(self.spans.innermost());
+        for (early, activity) in [(2, Processing), (1, Spinning), (0, Processing)] {
+            self.advance(time - early);
+            self.switch(Some((activity, operator)));
+        }
     }
 
     fn end_dataflow(&mut self, time: u64) {

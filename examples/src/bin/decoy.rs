@@ -6,11 +6,12 @@ use timely::dataflow::operators::{Concat, Probe};
 
 const EXAMPLE: Example = Example {
     about: "The operator with the most total time is off the critical path",
-    epochs: 35,
+    epochs: 30,
     batch: 100,
     costs: &[
-        ("Decoy", 60.0),
+        ("Decoy", 80.0),
         ("Decode", 33.0),
+        ("Validate", 33.0),
         ("Bottleneck", 50.0),
         ("Encode", 33.0),
         ("Store", 33.0),
@@ -23,7 +24,8 @@ fn main() {
 
         let (mut main, mut side) = (Input::new(), Input::new());
         let probe = worker.dataflow(|scope| {
-            let chain = ["Decode", "Bottleneck", "Encode", "Store"].map(|name| run.cost(name));
+            let chain =
+                ["Decode", "Validate", "Bottleneck", "Encode", "Store"].map(|name| run.cost(name));
             let main = chain.into_iter().fold(main.to_stream(scope), Plant::plant);
             side.to_stream(scope).plant(run.cost("Decoy")).concat(main).probe().0
         });
