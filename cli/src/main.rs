@@ -3,6 +3,7 @@
 //! Data flows one way: [`engine`] runs the analysis over a trace, [`profile`] sums up what comes
 //! out, [`findings`] diagnoses it, and [`text`] and [`json`] show it. [`commands`] ties them up.
 
+mod alerts;
 mod catalog;
 mod commands;
 mod engine;

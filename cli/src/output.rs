@@ -43,6 +43,14 @@ pub fn print_json(value: &impl serde::Serialize) -> Result<()> {
     })
 }
 
+/// The exit status of a gate. A failure stands even if nobody read what was `printed`.
+pub fn verdict(passed: bool, printed: Result<()>) -> Result<std::process::ExitCode> {
+    match printed {
+        Err(error) if !crate::is_closed_pipe(&error) => Err(error),
+        _ => Ok(u8::from(!passed).into()),
+    }
+}
+
 /// Fails if writing `path` would replace one of `inputs`, or a file of a recording among them.
 pub fn ensure_not_input(path: &Path, inputs: &[PathBuf]) -> Result<()> {
     let Ok(target) = path.canonicalize() else { return Ok(()) };

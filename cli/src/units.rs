@@ -72,6 +72,13 @@ pub fn parse_positive_duration(text: &str) -> Result<Duration, String> {
     Some(parse_duration(text)?).filter(|d| !d.is_zero()).ok_or("it must be longer than zero".into())
 }
 
+/// `10%`, as a fraction of one. A bare number could mean either, so the sign is needed.
+pub fn parse_percent(text: &str) -> Result<f64, String> {
+    let number = text.trim().strip_suffix('%').and_then(|number| number.trim().parse().ok());
+    let number = number.filter(|number: &f64| number.is_finite() && *number >= 0.0);
+    Ok(number.ok_or("write it as a percentage, like 10% or 2.5%")? / 100.0)
+}
+
 /// A size such as `500MB` or `2GiB`. A bare number is bytes.
 pub fn parse_size(text: &str) -> Result<u64, String> {
     parse_size::parse_size(text).map_err(|error| format!("{error}; write it like 500MB or 2GiB"))

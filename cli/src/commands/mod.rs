@@ -1,6 +1,7 @@
 //! The commands, one in each module.
 
 mod analyze;
+mod check;
 mod export;
 mod record;
 mod what_if;
@@ -29,6 +30,7 @@ enum Command {
     Record(record::Record),
     Analyze(analyze::Analyze),
     WhatIf(what_if::WhatIf),
+    Check(check::Check),
     Export(export::Export),
     /// Print a script that completes these commands in a shell
     Completions {
@@ -43,6 +45,7 @@ impl Cli {
             Command::Record(command) => command.run(),
             Command::Analyze(command) => command.run(),
             Command::WhatIf(command) => command.run(),
+            Command::Check(command) => command.run(),
             Command::Export(command) => command.run(),
             Command::Completions { shell } => {
                 let mut script = Vec::new();

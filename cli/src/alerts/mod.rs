@@ -1,0 +1,18 @@
+//! Alert rules, and the evaluator that applies them to windows as they close.
+//!
+//! [`Args::load`] reads the [`Rule`]s. An [`Evaluator`] takes each window, and returns the
+//! [`Alert`]s that fired or resolved. It reads no clock and does no output, so a recording and a
+//! live run are judged alike.
+
+mod alert;
+mod evaluator;
+mod file;
+mod flags;
+mod measure;
+mod rule;
+mod selector;
+
+pub use alert::{Alert, State};
+pub use evaluator::{Evaluator, Outcome};
+pub use flags::Args;
+pub use rule::Rule;
