@@ -19,10 +19,10 @@ struct Recording {
 }
 
 /// What one run of a command took.
-struct Cost {
-    cpu_s: f64,
+pub struct Cost {
+    pub cpu_s: f64,
     wall_s: f64,
-    peak_mb: f64,
+    pub peak_mb: f64,
 }
 
 impl Recording {
@@ -109,7 +109,7 @@ fn folder_bytes(folder: &Path) -> Result<u64> {
 }
 
 #[allow(clippy::zombie_processes, reason = "wait4 reaps it, and tells its peak memory")]
-fn measure(command: &mut Command) -> Result<Cost> {
+pub fn measure(command: &mut Command) -> Result<Cost> {
     let start = Instant::now();
     let mut child = command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn()?;
     let mut errors = String::new();

@@ -1,6 +1,7 @@
 //! Runs a benchmark and prints its table. Run `cargo build --release --workspace` first.
 
 mod analysis;
+mod chrome;
 mod generate;
 mod measure;
 mod overhead;
@@ -19,6 +20,8 @@ enum Benchmark {
     Speed(Size),
     /// The analysis's peak memory
     Memory(Size),
+    /// How fast a Chrome trace is analysed, with an event for each five records
+    Chrome(Size),
     /// What recording costs the recorded program
     Overhead {
         /// Workers in each workload
@@ -62,12 +65,14 @@ fn main() -> anyhow::Result<()> {
             let tables = [
                 analysis::speed(records, repeats)?,
                 analysis::memory(records)?,
+                chrome::rows(records / 5, repeats)?,
                 overhead::rows(2, 3 * repeats)?,
             ];
             tables.into_iter().flatten().collect()
         }
         Benchmark::Speed(Size { records, repeats }) => analysis::speed(records, repeats)?,
         Benchmark::Memory(Size { records, .. }) => analysis::memory(records)?,
+        Benchmark::Chrome(Size { records, repeats }) => chrome::rows(records / 5, repeats)?,
         Benchmark::Overhead { workers, repeats } => overhead::rows(workers, repeats)?,
         Benchmark::Predictions { repeats, spin } => return predictions::print(repeats, spin),
         Benchmark::Generate { folder, shape } => {
