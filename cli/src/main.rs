@@ -7,6 +7,7 @@ mod alerts;
 mod catalog;
 mod commands;
 mod engine;
+mod export;
 mod findings;
 mod json;
 mod options;

@@ -137,7 +137,7 @@ fn message(rule: &Rule, change: &Change, epoch: Option<u64>, catalog: &Catalog) 
         Measure::NoProgress => return format!("{} closed after {value}.", capitalized(&window)),
         Measure::EpochLatency => format!("{} took {value}", capitalized(&window)),
         Measure::PathShare => format!("In {window}, {subject} is {value} of the path"),
-        _ if culprit.is_none() => format!("In {window}, {subject} has nothing to measure"),
+        _ if culprit.is_none() => format!("In {window}, {subject} has too little to measure"),
         Measure::Activation => format!("In {window}, {place} ran for {value} at a stretch"),
         Measure::Flight => format!("In {window}, {place} took {value}"),
         Measure::Skew => {

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use foldhash::HashMap;
 use tautline_logformat::ActivityType;
+use tautline_logformat::fact::Role;
 use tautline_pag::{Charge, Usage, Window};
 
 use super::rule::{Measure, Per, Rule};
@@ -74,7 +75,10 @@ impl Gauge {
             .collect();
         let work = parts.iter().copied().filter(|(_, usage)| is_work(&usage.charge));
         match rule.measure {
-            Measure::Activation => longest(work),
+            // A scope's activation only encloses those of its operators.
+            Measure::Activation => longest(work.filter(|(_, usage)| {
+                usage.charge.operator().is_none_or(|id| catalog.role(id) != Role::Scope)
+            })),
             Measure::Flight => {
                 longest(parts.into_iter().filter(|part| part.1.charge.link().is_some()))
             }
@@ -125,7 +129,7 @@ fn skew<'a>(
         let count = possible(charge.operator()).max(workers.len());
         let matters = share(most, length_ns) >= LEAST_FOR_SKEW;
         let value = if matters { share(most, sum) * count as f64 } else { 1.0 };
-        Some((subject, Reading { value, culprit: Some(charge) }))
+        Some((subject, Reading { value, culprit: matters.then_some(charge) }))
     };
     times.into_iter().filter_map(reading).collect()
 }

@@ -69,7 +69,10 @@ impl Check {
         let mut evaluator = Evaluator::new(rules, session.config.workers());
         let (mut listing, mut spool) = (Listing::default(), Spool::new()?);
         let profile = evaluate(&session, &mut evaluator, |alert| match self.format {
-            Format::Text => Ok(listing.add(&alert)),
+            Format::Text => {
+                listing.add(&alert);
+                Ok(())
+            }
             Format::Json => spool.push(&serde_json::to_string(&alert)?),
         })?;
 

@@ -3,26 +3,49 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum};
 use tautline_import::text::{Encoding, Writer};
+use tautline_logformat::Problem;
 
-use crate::output;
+use crate::engine::Session;
+use crate::export::{self, Run, Source, Table};
+use crate::options::Analysis;
+use crate::{output, text, units};
 
 /// Write a run in a form that other tools read
 #[derive(Args)]
+// Here `--to` names the format.
+#[command(mut_arg("to", |end| end.long("until")))]
+#[command(after_help = "Examples:
+  tautline export run --to perfetto --epoch-range 10..20 -o run.json
+  tautline export run --to parquet -o edges.parquet
+  tautline export run --to csv --table epochs -o epochs.csv
+  tautline export run --to dot -o - | dot -Tsvg > dataflow.svg
+  tautline export run --to dot --epoch 17 -o epoch.dot")]
 pub struct Export {
     /// A recording's folder, or trace files in any supported format; - is standard input
     #[arg(required = true, value_name = "INPUT")]
     inputs: Vec<PathBuf>,
 
     /// The format to write
-    #[arg(long, value_enum, value_name = "FORMAT")]
-    to: Target,
+    #[arg(long = "to", value_enum, value_name = "FORMAT")]
+    target: Target,
 
     /// The file to write; - is standard output
     #[arg(short, long, value_name = "OUT")]
     output: PathBuf,
+
+    /// Which table csv and parquet hold [default: edges]
+    #[arg(long, value_enum)]
+    table: Option<Table>,
+
+    /// Export only this epoch; dot then draws its graph instead of the dataflow
+    #[arg(long, value_name = "N", conflicts_with_all = ["window", "epoch_range"])]
+    epoch: Option<u64>,
+
+    #[command(flatten)]
+    analysis: Analysis,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -31,17 +54,76 @@ enum Target {
     Jsonl,
     /// The records as MessagePack
     Msgpack,
+    /// The graph's edges, or another --table
+    Csv,
+    /// The same tables as Parquet
+    Parquet,
+    /// A timeline with the critical path, as Chrome trace JSON
+    Perfetto,
+    /// The dataflow, or the graph of one --epoch, for Graphviz
+    Dot,
+    /// An openPMD 1.1 series as JSON, with an iteration for each epoch
+    Openpmd,
 }
 
 impl Export {
-    pub fn run(self) -> Result<ExitCode> {
+    pub fn run(mut self) -> Result<ExitCode> {
         output::ensure_not_input(&self.output, &self.inputs)?;
-        let trace = tautline_import::open(&self.inputs, &Default::default())?;
-        let encoding = match self.to {
-            Target::Jsonl => Encoding::JsonLines,
-            Target::Msgpack => Encoding::MessagePack,
-        };
-        output::to_file(&self.output, |out| Ok(Writer::new(out, encoding).trace(&trace)?))?;
+        ensure!(
+            self.table.is_none() || matches!(self.target, Target::Csv | Target::Parquet),
+            "--table is for csv and parquet"
+        );
+        let analysis = &mut self.analysis;
+        analysis.epoch_range =
+            self.epoch.map(|epoch| epoch..=epoch).or(analysis.epoch_range.take());
+        ensure!(
+            analysis.to.is_none() || analysis.from < analysis.to,
+            "--from must be before --until"
+        );
+        match self.target {
+            Target::Jsonl => self.records(Encoding::JsonLines)?,
+            Target::Msgpack => self.records(Encoding::MessagePack)?,
+            _ => self.analysed()?,
+        }
         Ok(ExitCode::SUCCESS)
+    }
+
+    fn records(&self, encoding: Encoding) -> Result<()> {
+        let Analysis { window, from, to, epoch_range, horizon, processes, .. } = &self.analysis;
+        ensure!(
+            window.or(*from).or(*to).or(*horizon).is_none()
+                && epoch_range.is_none()
+                && processes.is_none(),
+            "jsonl and msgpack hold all the records as they are, so the flags of an analysis do not apply"
+        );
+        let trace = tautline_import::open(&self.inputs, &Default::default())?;
+        warn_of(&trace.problems);
+        output::to_file(&self.output, |out| Ok(Writer::new(out, encoding).trace(&trace)?))
+    }
+
+    fn analysed(&self) -> Result<()> {
+        let session = Session::open(&self.inputs, &self.analysis)?;
+        let (table, is_dot) = (self.table.unwrap_or_default(), matches!(self.target, Target::Dot));
+        if matches!(self.target, Target::Openpmd) {
+            export::openpmd::ensure_fits(session.config.workers().len())?;
+        }
+        let needs_edges = if is_dot { self.epoch.is_some() } else { table == Table::Edges };
+        let run =
+            if needs_edges { Run::with_edges(&session)? } else { Run::without_edges(&session)? };
+        warn_of(&run.profile.problems);
+        output::to_file(&self.output, |out| match (self.target, self.epoch) {
+            (Target::Csv, _) => export::csv::write(Source(run, table), out),
+            (Target::Parquet, _) => export::parquet::write(Source(run, table), out),
+            (Target::Openpmd, _) => export::openpmd::write(run, out),
+            (Target::Dot, Some(epoch)) => export::dot::epoch(run, epoch, out),
+            (Target::Dot, None) => export::dot::dataflow(&run.profile, out),
+            _ => export::perfetto::write(run, out),
+        })
+    }
+}
+
+fn warn_of(problems: &[Problem]) {
+    for Problem { kind, count, message, .. } in problems {
+        text::warning(&format!("{kind} ({}): {message}", units::count(*count)));
     }
 }
