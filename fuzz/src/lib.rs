@@ -38,5 +38,5 @@ pub fn check(bytes: &[u8]) {
     let mut writer = Writer::new(Vec::new(), encoding);
     writer.trace(&trace).unwrap();
     let again = open(&writer.into_inner()).and_then(|trace| count(&trace)).unwrap();
-    assert_eq!(again.iter().sum::<usize>(), counts.iter().sum());
+    assert_eq!(again.iter().sum::<usize>(), counts.iter().sum::<usize>());
 }
