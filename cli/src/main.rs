@@ -14,6 +14,7 @@ mod options;
 mod output;
 mod profile;
 mod program;
+mod report;
 mod select;
 mod spool;
 mod text;

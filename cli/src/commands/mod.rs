@@ -4,6 +4,7 @@ mod analyze;
 mod check;
 mod export;
 mod record;
+mod report;
 mod what_if;
 
 use std::process::ExitCode;
@@ -31,6 +32,7 @@ enum Command {
     Analyze(analyze::Analyze),
     WhatIf(what_if::WhatIf),
     Check(check::Check),
+    Report(report::Report),
     Export(export::Export),
     /// Print a script that completes these commands in a shell
     Completions {
@@ -46,6 +48,7 @@ impl Cli {
             Command::Analyze(command) => command.run(),
             Command::WhatIf(command) => command.run(),
             Command::Check(command) => command.run(),
+            Command::Report(command) => command.run(),
             Command::Export(command) => command.run(),
             Command::Completions { shell } => {
                 let mut script = Vec::new();

@@ -1,0 +1,183 @@
+// Stacked bars of durations, for epochs and for runs. uPlot gives the axes, the cursor and the zoom.
+
+import { FONT, clamp, h, palette } from "#web/dom.js";
+import { sum, tickLabels, ticks } from "#web/format.js";
+import * as tooltip from "#web/tooltip.js";
+import uPlot from "#web/vendor/uplot.js";
+
+/**
+ * @typedef {object} Bars
+ * @property {{colour: string, ns: number, faded?: boolean}[][]} stacks
+ * @property {(number | null)[]} [marks] A level drawn across each bar.
+ * @property {number} [chosen]
+ * @property {string} label What the chart shows, for those who cannot see it.
+ * @property {(index: number) => string} name
+ * @property {(index: number) => import("#web/dom.js").Child[]} describe
+ * @property {(index: number, byPointer: boolean) => void} pick
+ */
+
+/** What the axes of all charts have in common. */
+export const axisStyle = () => ({
+  stroke: () => palette()("muted"),
+  font: `11px ${FONT}`,
+  labelFont: `12px ${FONT}`,
+  grid: { stroke: () => palette()("line"), width: 1 },
+  ticks: { show: false },
+});
+
+/** @returns {uPlot.Axis} */
+export const timeAxis = () => ({
+  ...axisStyle(),
+  size: 64,
+  splits: (plot, _, least, most) => ticks(least, most, Math.max(2, plot.height / 45)),
+  values: (_, times) => tickLabels(times),
+});
+
+export class BarChart {
+  element = h("div", { class: "chart", tabindex: 0, role: "application" });
+  /** Whether a few tall bars may be cut off, so that the others can be read. */
+  mayClip = true;
+  /** @type {() => void} Called after each drawing. */
+  onDraw = () => {};
+  /** @type {[number, number] | null} */
+  zoom = null;
+  /** How many of the bars in view are cut off. */
+  clipped = 0;
+  /** @type {Bars} */
+  #bars = { stacks: [], label: "", name: String, describe: () => [], pick() {} };
+  #plot;
+
+  /** @param {number} height */
+  constructor(height) {
+    this.#plot = new uPlot(this.#options(height), [[], []], this.element);
+    const { over } = this.#plot;
+    const at = (/** @type {MouseEvent} */ event) => {
+      const index = Math.round(this.#plot.posToVal(event.clientX - over.getBoundingClientRect().left, "x"));
+      return clamp(index, 0, this.#bars.stacks.length - 1);
+    };
+    over.addEventListener("mousemove", (event) => tooltip.show(event, this.#bars.describe(at(event))));
+    over.addEventListener("mouseleave", tooltip.hide);
+    over.addEventListener("click", (event) => this.#bars.pick(at(event), true));
+    this.element.addEventListener("keydown", (event) => {
+      const { chosen = -1, stacks, pick } = this.#bars;
+      const index = { ArrowLeft: chosen - 1, ArrowRight: chosen + 1, Home: 0, End: stacks.length }[event.key];
+      if (index === undefined) return;
+      event.preventDefault();
+      pick(clamp(index, 0, stacks.length - 1), false);
+    });
+  }
+
+  /** @param {Bars} bars */
+  show(bars = this.#bars) {
+    this.#bars = bars;
+    this.element.ariaLabel = bars.label;
+    const heights = bars.stacks.map((stack, i) => Math.max(sum(stack.map((part) => part.ns)), bars.marks?.[i] ?? 0));
+    const plot = this.#plot;
+    plot.batch(() => {
+      plot.setSize({ width: this.element.clientWidth, height: plot.height });
+      plot.setData([heights.map((_, index) => index), heights]);
+    });
+  }
+
+  /** The first and the last bar in view. */
+  #range() {
+    const last = Math.max(0, this.#bars.stacks.length - 1);
+    return (this.zoom ?? [0, last]).map((index) => Math.min(index, last));
+  }
+
+  /**
+   * @param {number} height
+   * @returns {uPlot.Options}
+   */
+  #options(height) {
+    /** @type {uPlot.Axis} */
+    const names = {
+      ...axisStyle(),
+      grid: { show: false },
+      size: 26,
+      splits: (plot) => {
+        const [first, last] = this.#range();
+        const letters = Math.max(this.#bars.name(first).length, this.#bars.name(last).length);
+        return ticks(first, last, plot.width / (40 + 8 * letters)).map(Math.round);
+      },
+      values: (_, indexes) => indexes.map((index) => this.#bars.name(index)),
+    };
+    return {
+      width: 600,
+      height,
+      padding: [14, 8, 0, 0],
+      legend: { show: false },
+      cursor: { y: false, points: { show: false }, drag: { x: true, setScale: false, dist: 6 } },
+      series: [{}, { paths: () => null, points: { show: false } }],
+      axes: [names, timeAxis()],
+      scales: {
+        x: { time: false, range: () => [this.#range()[0] - 0.5, this.#range()[1] + 0.5] },
+        y: { range: (plot) => [0, this.#top(plot)] },
+      },
+      hooks: { draw: [(plot) => this.#draw(plot)], setSelect: [(plot) => this.#zoomToSelection(plot)] },
+    };
+  }
+
+  /** @param {uPlot} plot */
+  #zoomToSelection(plot) {
+    const { left, width } = plot.select;
+    const at = (/** @type {number} */ x) => Math.max(0, Math.round(plot.posToVal(x, "x")));
+    if (width > 0) this.zoom = [at(left), at(left + width)];
+    plot.setSelect({ left: 0, top: 0, width: 0, height: 0 }, false);
+    queueMicrotask(() => this.show());
+  }
+
+  /** @param {uPlot} plot */
+  #top(plot) {
+    const [first, last] = this.#range();
+    const heights = /** @type {number[]} */ (plot.data[1]).slice(first, last + 1).sort((a, b) => a - b);
+    const [usual, most] = [heights[Math.floor(0.9 * (heights.length - 1))], heights.at(-1) || 1];
+    const top = this.mayClip && heights.length >= 8 && most > 5 * usual ? 2.5 * usual : 1.02 * most;
+    this.clipped = heights.filter((height) => height > top).length;
+    return top;
+  }
+
+  /** @param {uPlot} plot */
+  #draw(plot) {
+    const { ctx, bbox } = plot;
+    const { stacks, marks, chosen } = this.#bars;
+    const [colour, [first, last], dot] = [palette(), this.#range(), devicePixelRatio];
+    const y = (/** @type {number} */ ns) => Math.max(bbox.top, plot.valToPos(ns, "y", true));
+    const pitch = bbox.width / (last - first + 1);
+    const half = Math.min(40 * dot, pitch > 5 * dot ? 0.42 * pitch : pitch / 2);
+    for (let index = first; index <= last && stacks.length; index++) {
+      const middle = plot.valToPos(index, "x", true);
+      const left = Math.round(middle - half);
+      const width = Math.max(1, Math.round(middle + half) - left);
+      let level = 0;
+      for (const part of stacks[index]) {
+        ctx.globalAlpha = part.faded ? 0.25 : 1;
+        ctx.fillStyle = colour(part.colour);
+        ctx.fillRect(left, y(level + part.ns), width, y(level) - y(level + part.ns));
+        level += part.ns;
+      }
+      ctx.globalAlpha = 1;
+      ctx.fillStyle = colour("text");
+      const mark = marks?.[index];
+      if (mark != null) ctx.fillRect(left, y(mark) - dot, width, 2 * dot);
+      if ((plot.data[1][index] ?? 0) > (plot.scales.y.max ?? 0)) triangle(ctx, middle, bbox.top - 9 * dot);
+      if (index === chosen) {
+        ctx.globalAlpha = 0.12;
+        ctx.fillRect(left - 2 * dot, bbox.top, width + 4 * dot, bbox.height);
+        ctx.globalAlpha = 1;
+        ctx.fillRect(left - 2 * dot, bbox.top + bbox.height + dot, width + 4 * dot, 3 * dot);
+      }
+    }
+    this.onDraw();
+  }
+}
+
+/**
+ * @param {CanvasRenderingContext2D} ctx
+ * @param {number} x
+ * @param {number} top
+ */
+function triangle(ctx, x, top) {
+  const size = 4 * devicePixelRatio;
+  ctx.fill(new Path2D(`M${x} ${top} l${size} ${1.6 * size} h${-2 * size} z`));
+}

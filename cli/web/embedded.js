@@ -1,0 +1,7 @@
+// The source of a report: the data is in the file.
+
+import { mount } from "#web/app.js";
+import { embeddedData } from "#web/frame.js";
+
+const page = embeddedData();
+mount(document.body).update(page);

@@ -1,0 +1,23 @@
+// The one box of details that follows the pointer.
+
+import { clamp, fill, h } from "#web/dom.js";
+
+const box = h("div", { class: "tooltip", role: "status", hidden: "" });
+addEventListener("scroll", hide, { passive: true });
+
+/**
+ * @param {{clientX: number, clientY: number}} at
+ * @param {import("#web/dom.js").Child[]} content
+ */
+export function show({ clientX, clientY }, content) {
+  if (!box.isConnected) document.body.append(box);
+  fill(box, content);
+  box.hidden = false;
+  const { offsetWidth: width, offsetHeight: height } = box;
+  const left = clientX + width + 32 < innerWidth ? clientX + 16 : clientX - width - 16;
+  box.style.translate = `${Math.max(4, left)}px ${clamp(clientY + 16, 4, innerHeight - height - 4)}px`;
+}
+
+export function hide() {
+  box.hidden = true;
+}

@@ -1,0 +1,41 @@
+// The selected operator's facts, in a bar that stays in sight.
+
+import { button, facts, fill, h, swatch } from "#web/dom.js";
+import { count, duration, percent, share } from "#web/format.js";
+
+/** @type {import("#web/app.js").View} */
+export const selection = (section, app) => () => {
+  const { run } = app;
+  const operator = run.operators.get(app.operator ?? "");
+  section.hidden = !app.operator;
+  section.ariaLabel = `The selected ${run.words.operator[0]}`;
+  if (!app.operator) return;
+  const busiest = operator?.busiest.map(
+    ([worker, ns]) => `${run.worker(worker)} ${percent(share(ns, operator.busy_ns))}`,
+  );
+  fill(
+    section,
+    h(
+      "div",
+      {},
+      h(
+        "h3",
+        { class: "part" },
+        swatch(run.colour(app.operator, app.operator)),
+        h("span", {}, run.title(app.operator)),
+      ),
+      h("p", { class: "note", title: operator?.whereabouts }, operator?.whereabouts),
+    ),
+    operator &&
+      facts(
+        [
+          [run.measure, percent(run.weight(operator))],
+          ["Busy", duration(operator.busy_ns)],
+          ["Records in → out", `${count(operator.records_in)} → ${count(operator.records_out)}`],
+          ["Busiest on", busiest?.join(", ")],
+        ],
+        "figures",
+      ),
+    button("selection-clear", () => app.select(null), { title: "Escape" }, "Clear"),
+  );
+};
