@@ -139,14 +139,13 @@ impl Registration<'_> {
         self.collector.expect_side_logger();
         let (origin, mut round) = (CLOCK.origin_ns, u64::MAX);
         let logger = Log::<E>::new(CLOCK.origin, Duration::ZERO, move |time, events| {
-            link.with(|collector| match events {
-                Some(events) => collector.add(|side| {
-                    for (time, event) in events.iter() {
-                        convert(origin + nanos(*time), event, side);
-                    }
-                }),
-                None => collector.side_flushed(time, &mut round),
-            });
+            let Some(events) = events else {
+                return link.with(|collector| collector.side_flushed(time, &mut round));
+            };
+            let convert_all = |side: &mut Vec<Raw>| {
+                events.iter().for_each(|(time, event)| convert(origin + nanos(*time), event, side));
+            };
+            link.with(|collector| collector.add(convert_all));
         });
         self.registry.insert_logger(name, logger.clone());
         self.flushers.push(Box::new(move || logger.flush()));
