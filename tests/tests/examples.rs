@@ -96,8 +96,10 @@ fn the_busiest_operator_is_not_blamed_when_it_is_off_the_path() {
 #[test]
 fn the_path_follows_a_relay_from_worker_to_worker() {
     in_every_mode("relay", |analysis| {
-        let legs = ["FirstLeg", "LastLeg"].map(|name| path_share(analysis, name));
-        expect(legs.iter().all(|&share| share > 0.05), "every leg should be on the path")?;
+        // On a shared processor the receiver can preempt the sender, which then holds the epoch
+        // open in place of a short leg. So the two legs on worker 0 count together.
+        let legs = path_share(analysis, "FirstLeg") + path_share(analysis, "LastLeg");
+        expect(legs > 0.1, "worker 0's legs should be on the path")?;
         leads(analysis, "operator", "MiddleLeg", 0.35).and(leads(analysis, "worker", 1, 0.35))
     });
 }
