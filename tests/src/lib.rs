@@ -2,6 +2,8 @@
 //!
 //! The binaries must be built first, which `scripts/test` does.
 
+pub mod rounds;
+
 use std::ffi::OsStr;
 use std::fs::File;
 use std::io::{Read, Seek};

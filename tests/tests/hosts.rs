@@ -1,0 +1,155 @@
+//! Programs on several hosts, and analyses on several processes.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+use tautline_logformat::recording::{Decoder, Item, Reader, Writer};
+use tautline_tests::{
+    Running, alone, analyze, binary, free_addresses, kinds, record, run, tautline,
+};
+
+fn hostfile(folder: &Path) -> PathBuf {
+    let path = folder.join("hosts");
+    fs::write(&path, free_addresses(2).join("\r\n")).unwrap();
+    path
+}
+
+fn process(index: usize, hosts: &Path, input: &Path, flags: &[&str]) -> Running {
+    let mut command =
+        tautline(["analyze", "--format", "json", "--epochs", "--processes", "2", "--process"]);
+    Running::start(
+        command.arg(index.to_string()).arg("--hostfile").arg(hosts).arg(input).args(flags),
+    )
+}
+
+/// Records `skewed-join` as two processes, each with a command and a folder of its own.
+fn record_on_two_hosts(folder: &Path) -> [PathBuf; 2] {
+    fs::create_dir_all(folder).unwrap();
+    let hosts = folder.join("hosts");
+    fs::write(&hosts, free_addresses(2).join("\n")).unwrap();
+    let folders = [0, 1].map(|index| folder.join(format!("host-{index}")));
+    let start = |index: usize| {
+        let mut command = tautline(["record", "-o"]);
+        command.arg(&folders[index]).arg("--").arg(binary("skewed-join"));
+        Running::start(command.args(["-n", "2", "-p", &index.to_string(), "-h"]).arg(&hosts))
+    };
+    [start(0), start(1)].map(|running| running.finish().exits(0));
+    folders
+}
+
+/// Copies worker 1's recording as a host whose clock is `offset_ns` ahead would have written it.
+fn on_another_clock(from: &Path, offset_ns: i64) -> PathBuf {
+    let to = from.with_extension(offset_ns.to_string());
+    fs::create_dir(&to).unwrap();
+    let mut reader = Reader::new(File::open(from.join("worker-1.taut")).unwrap()).unwrap();
+    let mut header = reader.header().clone();
+    (header.host, header.clock) = ("far".into(), "far".into());
+    let mut writer = Writer::new(File::create(to.join("worker-1.taut")).unwrap(), &header).unwrap();
+    let (mut decoder, mut events, mut samples) = (Decoder::new(1), Vec::new(), Vec::new());
+    while let Some(item) = reader.next_item().unwrap() {
+        match item {
+            Item::Facts(facts) => facts.iter().for_each(|fact| writer.fact(fact).unwrap()),
+            Item::Records(block) => decoder.decode(&block, &mut events, &mut samples).unwrap(),
+            _ => {}
+        }
+        for mut sample in samples.drain(..) {
+            sample.timestamp = sample.timestamp.wrapping_add_signed(offset_ns);
+            writer.sample(&sample).unwrap();
+        }
+        for mut event in events.drain(..) {
+            event.timestamp = event.timestamp.wrapping_add_signed(offset_ns);
+            writer.push(&event).unwrap();
+        }
+    }
+    writer.goodbye().unwrap();
+    to
+}
+
+#[test]
+fn threads_and_processes_give_identical_json() {
+    let _turn = alone();
+    let folder = tempfile::tempdir().unwrap();
+    let input = folder.path().join("run");
+    record(&input, "bfs", &["-w3", "--epochs", "150"]);
+    let with_threads = |threads| {
+        run(tautline(["analyze", "--format", "json", "--epochs", "--threads", threads]).arg(&input))
+            .exits(0)
+            .stdout
+    };
+    let expected = with_threads("1");
+    assert!(serde_json::from_str::<Value>(&expected).unwrap()["records"].as_u64() > Some(100_000));
+    assert!(with_threads("4") == expected);
+
+    // Process 1 has only its own worker's file.
+    let (share, hosts) = (folder.path().join("share"), hostfile(folder.path()));
+    fs::create_dir(&share).unwrap();
+    fs::rename(input.join("worker-1.taut"), share.join("worker-1.taut")).unwrap();
+    let follower = process(1, &hosts, &share, &[]);
+    assert!(process(0, &hosts, &input, &["--threads", "2"]).finish().exits(0).stdout == expected);
+    assert_eq!(follower.finish().exits(0).stdout, "");
+}
+
+#[test]
+fn a_peer_that_never_comes_fails_or_dies_gives_an_error() {
+    let _turn = alone();
+    let folder = tempfile::tempdir().unwrap();
+    let (case, hosts) =
+        (tautline_tests::repository("tests/cases/relay.jsonl"), hostfile(folder.path()));
+    for index in 0..2 {
+        let missing = format!("analysis process {}", 1 - index);
+        process(index, &hosts, &case, &["--peer-timeout", "300ms"])
+            .finish()
+            .refuses(&[&missing, "did not come"]);
+    }
+
+    let failing = process(1, &hosts, &folder.path().join("nowhere"), &[]);
+    process(0, &hosts, &case, &[]).finish().refuses(&["analysis process 1 failed", "nowhere"]);
+    failing.finish().exits(2);
+
+    // The peer is connected, and still waits for its input, when the signal comes.
+    let pipe = folder.path().join("pipe");
+    run(std::process::Command::new("mkfifo").arg(&pipe)).exits(0);
+    for signal in [libc::SIGKILL, libc::SIGSTOP] {
+        let (leader, peer) =
+            (process(0, &hosts, &case, &["--peer-timeout", "3s"]), process(1, &hosts, &pipe, &[]));
+        let _open = File::options().write(true).open(&pipe).unwrap();
+        peer.signal(signal);
+        leader.finish().refuses(&["lost the connection to analysis process 1"]);
+    }
+}
+
+#[test]
+fn a_clock_that_is_seconds_off_is_corrected() {
+    let _turn = alone();
+    let folder = tempfile::tempdir().unwrap();
+    let [near, far] = record_on_two_hosts(folder.path());
+    for offset_ns in [3_000_000_000, -5_000_000_000, 7_200_000_000_000] {
+        let far = on_another_clock(&far, offset_ns);
+        let analysis = analyze(&near, &[far.to_str().unwrap()]);
+        assert_eq!(kinds(&analysis, "problems"), ["clock_skew"], "{}", analysis["problems"]);
+        assert_eq!(analysis["critical_path"]["by_operator"][0]["name"], "SkewedJoin");
+        assert_eq!(analysis["critical_path"]["by_worker"][0]["worker"], 1);
+        let shift = &analysis["clock_shifts"][1];
+        assert!(
+            shift["host"] == "far"
+                && (shift["offset_ns"].as_i64().unwrap() + offset_ns).abs() < 5_000_000,
+            "{shift}"
+        );
+
+        let as_they_are = analyze(&near, &[far.to_str().unwrap(), "--no-clock-correction"]);
+        assert!(as_they_are["duration_ns"].as_u64() > Some(offset_ns.unsigned_abs()));
+        assert_eq!(as_they_are["clock_shifts"], Value::Array(vec![]));
+    }
+}
+
+#[test]
+fn folders_from_different_runs_are_refused_by_name() {
+    let _turn = alone();
+    let folder = tempfile::tempdir().unwrap();
+    let [first, _] = record_on_two_hosts(&folder.path().join("monday"));
+    let [_, second] = record_on_two_hosts(&folder.path().join("tuesday"));
+    for second in [on_another_clock(&second, 1), second] {
+        run(tautline(["analyze"]).arg(&first).arg(second)).refuses(&["monday", "tuesday", "run"]);
+    }
+}
