@@ -13,8 +13,11 @@ pub struct Cursor<'a> {
     least_epochs: Vec<u64>,
     decoder: Decoder,
     bytes: Vec<u8>,
-    /// Decoded, and not yet handed out.
+    /// The block that the latest read ended in, and how much of it was handed out.
     events: Vec<Event>,
+    read: usize,
+    /// Whether its epochs never decrease.
+    in_order: bool,
     samples: Vec<Sample>,
 }
 
@@ -32,6 +35,8 @@ impl<'a> Cursor<'a> {
             decoder: Decoder::new(stream.worker),
             bytes: Vec::new(),
             events: Vec::new(),
+            read: 0,
+            in_order: true,
             samples: Vec::new(),
         }
     }
@@ -40,31 +45,51 @@ impl<'a> Cursor<'a> {
     pub fn read_through(&mut self, time: u64) -> Result<(Vec<Event>, Vec<Sample>), Error> {
         let blocks = &self.stream.blocks[self.next_block..];
         let due = blocks.iter().take_while(|place| place.extent.first_time <= time).count();
-        let records = blocks[..due].iter().map(|place| place.extent.records as usize).sum();
-        self.events.try_reserve(records).map_err(|_| {
+        let records: usize = blocks[..due].iter().map(|place| place.extent.records as usize).sum();
+        let mut events = Vec::new();
+        events.try_reserve(self.due(time) + records).map_err(|_| {
             Error::new(
                 &blocks[0].store.path,
                 format_args!("{records} records at once do not fit in memory"),
             )
         })?;
         // One record past `time` is decoded too, so that `next_epoch` knows what follows.
-        while self.events.last().is_none_or(|last| last.timestamp <= time) && self.decode_next()? {}
-        let due = self.events.partition_point(|event| event.timestamp <= time);
-        let events = if due < self.events.len() / 2 {
-            self.events.drain(..due).collect()
-        } else {
-            let later = self.events.split_off(due);
-            std::mem::replace(&mut self.events, later)
-        };
-        let all = self.events.is_empty();
+        loop {
+            let due = self.due(time);
+            events.extend_from_slice(&self.events[self.read..][..due]);
+            self.read += due;
+            let Some(place) = self.stream.blocks.get(self.next_block) else { break };
+            if self.read < self.events.len() {
+                break;
+            } else if place.extent.last_time <= time {
+                self.decode_next(&mut events)?;
+            } else {
+                let mut block = std::mem::take(&mut self.events);
+                block.clear();
+                self.decode_next(&mut block)?;
+                self.in_order = block.is_sorted_by_key(|event| event.epoch);
+                (self.events, self.read) = (block, 0);
+            }
+        }
+        let all = self.read == self.events.len();
         let samples = self.samples.extract_if(.., |sample| all || sample.timestamp <= time);
         Ok((events, samples.collect()))
     }
 
+    /// Skips the blocks that end before `time`, without decoding them. Reading goes on as after a
+    /// gap. Only a cursor that has read nothing moves.
+    pub fn skip_to(&mut self, time: u64) {
+        if self.next_block == 0 {
+            let blocks = self.stream.blocks.iter();
+            self.next_block = blocks.take_while(|place| place.extent.last_time < time).count();
+        }
+    }
+
     /// The least epoch of the unread records, or `None` if the last read left none.
     pub fn next_epoch(&self) -> Option<u64> {
-        let decoded = self.events.iter().map(|event| event.epoch).min()?;
-        Some(decoded.min(self.least_epochs[self.next_block]))
+        let candidates =
+            self.events[self.read..].iter().take(if self.in_order { 1 } else { usize::MAX });
+        Some(candidates.map(|event| event.epoch).min()?.min(self.least_epochs[self.next_block]))
     }
 
     /// How many samples were skipped so far, being of a kind that a later release added.
@@ -72,8 +97,13 @@ impl<'a> Cursor<'a> {
         self.decoder.unknown_samples()
     }
 
-    fn decode_next(&mut self) -> Result<bool, Error> {
-        let Some(place) = self.stream.blocks.get(self.next_block) else { return Ok(false) };
+    /// How many of the decoded records are unread and no later than `time`.
+    fn due(&self, time: u64) -> usize {
+        self.events[self.read..].partition_point(|event| event.timestamp <= time)
+    }
+
+    fn decode_next(&mut self, events: &mut Vec<Event>) -> Result<(), Error> {
+        let place = &self.stream.blocks[self.next_block];
         self.next_block += 1;
         let path = &place.store.path;
         place.read(&mut self.bytes).map_err(|error| Error::new(path, error))?;
@@ -81,11 +111,8 @@ impl<'a> Cursor<'a> {
             .filter(|block| block.extent() == place.extent)
             .ok_or_else(|| Error::new(path, "it changed while it was being read"))?;
         self.decoder
-            .decode(&block, &mut self.events, &mut self.samples)
-            .and_then(
-                |()| if place.gap_follows { self.decoder.gap(&mut self.events) } else { Ok(()) },
-            )
-            .map_err(|error| Error::new(path, error))?;
-        Ok(true)
+            .decode(&block, events, &mut self.samples)
+            .and_then(|()| if place.gap_follows { self.decoder.gap(events) } else { Ok(()) })
+            .map_err(|error| Error::new(path, error))
     }
 }

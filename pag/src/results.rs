@@ -1,5 +1,6 @@
 //! What the analysis hands out. Times count from the start of the run.
 
+use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -8,7 +9,7 @@ use tautline_logformat::{ActivityType, Problem, Sample};
 use crate::Graph;
 
 /// What a stretch of time is charged to.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Charge {
     /// Time on one worker.
     Local {
@@ -30,6 +31,20 @@ pub enum Charge {
     },
     /// Waiting on no worker: the time after the last work that a walk skipped.
     Skipped,
+}
+
+impl Hash for Charge {
+    /// Two words hash several times faster than the derived six.
+    #[inline]
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        let (first, second) = match *self {
+            Self::Local { worker, operator, .. } => (worker, operator.unwrap_or(u64::MAX)),
+            Self::Message { from, to, .. } => (!from, to),
+            Self::Skipped => (0, 0),
+        };
+        state.write_u64(first.rotate_left(4) ^ self.activity() as u64);
+        state.write_u64(second);
+    }
 }
 
 impl Charge {

@@ -90,15 +90,16 @@ struct Answer {
 impl Show {
     pub fn run(&self, session: &Session) -> Result<ExitCode> {
         let mut windows = self.epochs.then(Spool::new).transpose()?;
-        let profile =
-            Profile::of(session, |window| windows.as_mut().map_or(Ok(()), |all| all.push(window)))?;
+        let (profile, advice) = Advice::with_profile(session, |window| {
+            windows.as_mut().map_or(Ok(()), |all| all.push(window))
+        })?;
         if profile.problems.iter().all(|problem| problem.kind != ProblemKind::NoEdges) {
             no_edges(&profile.summary, &profile.catalog).inspect(|message| text::warning(message));
         }
         let failed = self.strict && !profile.problems.is_empty();
         let answer = Answer {
             chain: self.epoch.map(|epoch| Chain::new(session, &profile, epoch)).transpose()?,
-            advice: Advice::new(session, &profile)?,
+            advice,
             slack: self.slack.then(|| least_slack(session)).transpose()?,
             profile,
             windows,

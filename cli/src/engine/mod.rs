@@ -5,6 +5,7 @@ mod cluster;
 mod outline;
 mod pass;
 mod plan;
+mod source;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -95,7 +96,27 @@ impl Session {
 
     /// Runs the dataflow once. `sink` gets every output but the summary, in the order of time.
     pub fn pass(&self, config: &Config, sink: impl FnMut(Output) -> Result<()>) -> Result<Summary> {
-        let job = Job { config: config.clone(), plan: self.plan.clone(), threads: self.threads };
+        self.run(
+            Job { config: config.clone(), plan: self.plan.clone(), threads: self.threads },
+            sink,
+        )
+    }
+
+    /// A pass over a short stretch of a long run, to guess what the whole will show.
+    pub fn sample(&self, sink: impl FnMut(Output) -> Result<()>) -> Result<Option<Summary>> {
+        let plan = self.plan.sample().filter(|_| !self.is_narrowed());
+        plan.map(|plan| {
+            self.run(Job { config: self.config.clone(), plan, threads: self.threads }, sink)
+        })
+        .transpose()
+    }
+
+    /// Whether only a part of the run is analysed.
+    pub fn is_narrowed(&self) -> bool {
+        self.config.epochs != (0..=u64::MAX) || self.config.times != (0..=u64::MAX)
+    }
+
+    fn run(&self, job: Job, sink: impl FnMut(Output) -> Result<()>) -> Result<Summary> {
         let network = self.peers.as_ref().map(|peers| peers.begin(&job)).transpose()?;
         let summary = pass::run(&self.trace, job, network, sink)?;
         self.peers.as_ref().map(Peers::end).transpose()?;

@@ -7,7 +7,7 @@ use std::sync::{Arc, mpsc};
 use anyhow::{Result, anyhow};
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::{Deserialize, Serialize};
-use tautline_import::{Cursor, Trace};
+use tautline_import::Trace;
 use tautline_pag::{Config, Output, Placement, Run, Slice, Summary};
 use timely::communication::AllocatorBuilder;
 use timely::dataflow::channels::pact::Pipeline;
@@ -16,9 +16,10 @@ use timely::dataflow::{InputHandle, ProbeHandle};
 use timely::worker::Worker;
 
 use super::plan::Plan;
+use super::source::Source;
 
 /// Slices that may be under way at once on several threads. One thread takes them one by one.
-const SLICES_AHEAD: usize = 8;
+const SLICES_AHEAD: usize = 6;
 /// A shorter trace is done before a progress bar could be read.
 const RECORDS_FOR_A_BAR: u64 = 3_000_000;
 
@@ -56,10 +57,14 @@ pub fn run(
     let (results, received) = mpsc::sync_channel(4);
     let failed = Arc::new(AtomicBool::new(false));
     let (trace, stop) = (trace.clone(), failed.clone());
-    let workers =
-        timely::execute::execute_from(builders, guard, Default::default(), move |worker| {
+    let workers = timely::execute::execute_from(
+        builders,
+        guard,
+        tautline_pag::worker_config(),
+        move |worker| {
             feed(worker, &trace, &job, &results, &stop);
-        });
+        },
+    );
     let workers = workers.map_err(|error| anyhow!("cannot start the analysis threads: {error}"))?;
 
     let mut result = Ok(None);
@@ -112,7 +117,7 @@ fn feed(worker: &mut Worker, trace: &Trace, job: &Job, results: &Results, failed
     let source = |lane: usize| {
         let id = job.config.workers()[lane];
         let stream = &trace.streams[trace.streams.partition_point(|stream| stream.worker < id)];
-        Source { worker: id, cursor: stream.cursor(), start: job.plan.workers[lane].1 }
+        Source::new(stream, job.plan.workers[lane].1, &job.plan)
     };
     let mut sources: Vec<_> = placement.lanes(worker.index()).map(source).collect();
     let ahead = if worker.peers() == 1 { 1 } else { SLICES_AHEAD };
@@ -134,31 +139,5 @@ fn feed(worker: &mut Worker, trace: &Trace, job: &Job, results: &Results, failed
         if !sources.is_empty() {
             input.send(Slice::new(worker.index(), cut, sources.iter_mut().map(read).collect()));
         }
-    }
-}
-
-/// One worker's records, with times from the start of the run.
-struct Source<'a> {
-    worker: u64,
-    cursor: Cursor<'a>,
-    /// What its clock read at the start of the run.
-    start: i128,
-}
-
-impl Source<'_> {
-    fn read(&mut self, through: u64) -> Result<Run, tautline_import::Error> {
-        let Ok(through) = u64::try_from((self.start + i128::from(through)).min(u64::MAX.into()))
-        else {
-            return Ok(Run::new(self.worker, Vec::new(), Vec::new(), Some(0)));
-        };
-        let (mut events, mut samples) = self.cursor.read_through(through)?;
-        events
-            .iter_mut()
-            .for_each(|event| event.timestamp = event.timestamp.wrapping_sub(self.start as u64));
-        for sample in &mut samples {
-            sample.timestamp =
-                (i128::from(sample.timestamp.min(through)) - self.start).max(0) as u64;
-        }
-        Ok(Run::new(self.worker, events, samples, self.cursor.next_epoch()))
     }
 }

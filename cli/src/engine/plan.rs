@@ -11,12 +11,15 @@ use tautline_pag::{Cut, Time};
 use super::outline::Stream;
 
 /// Records in a slice: enough to hide the cost of a step, few enough to stay in the cache.
-const SLICE_RECORDS: u64 = 16_384;
-const SLICE_RECORDS_PER_WORKER: u64 = 256;
+const SLICE_RECORDS: u64 = 32_768;
+const SLICE_RECORDS_PER_WORKER: u64 = 512;
 /// A century. Sums of times then stay far inside 64 bits.
 const LONGEST_RUN: u64 = 100 * 365 * 86_400 * 1_000_000_000;
 /// The most records that a window should hold when fixed windows stand in for epochs.
 const WINDOW_RECORDS: u64 = 250_000;
+/// A sample is this fraction of the cuts, up to a limit.
+const SAMPLE_SHARE: usize = 48;
+const SAMPLE_CUTS: usize = 16;
 const MOST_STAND_IN_WINDOWS: u64 = 10_000;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -29,6 +32,8 @@ pub struct Plan {
     pub workers: Vec<(usize, i128)>,
     /// For each cut: its time from the start, and the least epoch after the cut before.
     cuts: Vec<(u64, u64)>,
+    /// Whether records lie outside the cuts.
+    pub is_sample: bool,
 }
 
 impl Plan {
@@ -91,6 +96,29 @@ impl Plan {
             epochs: epochs.0..=epochs.1,
             workers: streams.iter().zip(offsets).map(worker).collect(),
             cuts,
+            is_sample: false,
+        })
+    }
+
+    /// A short stretch from the middle of a long run, as if it were the whole.
+    pub fn sample(&self) -> Option<Self> {
+        let (count, middle) =
+            ((self.cuts.len() / SAMPLE_SHARE).min(SAMPLE_CUTS), self.cuts.len() / 2);
+        let from = self.cuts[middle.checked_sub(1).filter(|_| count > 0)?].0 + 1;
+        Some(Self {
+            start: self.start.saturating_add(from),
+            records: 0,
+            epochs: self.epochs.clone(),
+            workers: self
+                .workers
+                .iter()
+                .map(|&(process, start)| (process, start + i128::from(from)))
+                .collect(),
+            cuts: self.cuts[middle..][..count]
+                .iter()
+                .map(|&(through, epoch)| (through - from, epoch))
+                .collect(),
+            is_sample: true,
         })
     }
 

@@ -14,7 +14,7 @@ mod progress;
 
 use anyhow::Result;
 use serde::Serialize;
-use tautline_pag::{Change, Charge, Scenario, Target};
+use tautline_pag::{Change, Charge, Scenario, Target, Window};
 
 use crate::engine::Session;
 use crate::profile::Profile;
@@ -82,8 +82,42 @@ pub struct Advice {
 }
 
 impl Advice {
-    /// Diagnoses `profile`, and replays the fixes.
+    /// Diagnoses `profile`, and replays the fixes in a second pass.
     pub fn new(session: &Session, profile: &Profile) -> Result<Self> {
+        Self::with_guesses(session, profile, &[])
+    }
+
+    /// Analyses and diagnoses `session`. `each` sees every window.
+    ///
+    /// The fixes that a sample of a long run suggests are replayed in the first pass. Mostly they
+    /// are the right ones, and no second pass is needed. The answer is the same either way.
+    pub fn with_profile(
+        session: &Session,
+        each: impl FnMut(&Window) -> Result<()>,
+    ) -> Result<(Profile, Self)> {
+        let guesses =
+            Profile::of_sample(session)?.map(|sample| Self::guesses(&sample)).unwrap_or_default();
+        let profile = Profile::replaying(session, guesses.clone(), each)?;
+        let advice = Self::with_guesses(session, &profile, &guesses)?;
+        Ok((profile, advice))
+    }
+
+    fn guesses(sample: &Profile) -> Vec<Scenario> {
+        let ranked = sample.ranked_operators();
+        let close = ranked
+            .iter()
+            .take(3)
+            .filter(|(_, facts)| facts.total.path_ns > ranked[0].1.total.path_ns / 4 * 3);
+        let fixes =
+            Self::without_replay(sample).findings.into_iter().map(|finding| finding.changes);
+        fixes
+            .chain(close.map(|&(id, _)| vec![speed_up([id], 2.0)]))
+            .map(|changes| scenario(sample, changes))
+            .collect()
+    }
+
+    /// The profile's summary has a prediction for each of `guesses`.
+    fn with_guesses(session: &Session, profile: &Profile, guesses: &[Scenario]) -> Result<Self> {
         let mut findings = Self::without_replay(profile).findings;
         let top = profile
             .ranked_operators()
@@ -92,11 +126,21 @@ impl Advice {
             .map(|top| top.0);
         let doubled = top.map(|top| vec![speed_up([top], 2.0)]);
         let changes = findings.iter().map(|finding| finding.changes.clone()).chain(doubled);
-        let scenarios: Vec<_> = changes.map(|changes| scenario(profile, changes)).collect();
-        if scenarios.is_empty() {
-            return Ok(Self::default());
-        }
-        let predictions = session.predict(scenarios, |_| Ok(()))?.predictions;
+        let wanted: Vec<_> = changes.map(|changes| scenario(profile, changes)).collect();
+        let missing: Vec<_> =
+            wanted.iter().filter(|scenario| !guesses.contains(scenario)).cloned().collect();
+        let replayed = if missing.is_empty() {
+            Vec::new()
+        } else {
+            session.predict(missing.clone(), |_| Ok(()))?.predictions
+        };
+        let known = || {
+            guesses.iter().zip(&profile.summary.predictions).chain(missing.iter().zip(&replayed))
+        };
+        let predictions: Vec<_> = wanted
+            .iter()
+            .filter_map(|wanted| Some(known().find(|known| known.0 == wanted)?.1))
+            .collect();
         for (finding, prediction) in findings.iter_mut().zip(&predictions) {
             finding.predicted_ns = Some(prediction.duration_ns);
             finding.gain_ns = Some(profile.duration_ns().saturating_sub(prediction.duration_ns));

@@ -98,9 +98,9 @@ impl Epochs {
 }
 
 fn path_only(window: &Window) -> Window {
+    let path = window.usage.iter().filter(|usage| usage.path_ns > 0).copied().collect();
     let mut window = window.clone();
-    window.usage.retain(|usage| usage.path_ns > 0);
-    window.usage.shrink_to_fit();
+    window.usage = path;
     window.samples = Vec::new();
     window
 }

@@ -17,7 +17,7 @@ pub use epochs::{Epochs, Spread, slowness};
 pub use operators::{OperatorFacts, is_work};
 pub use samples::{Arrangement, Processor};
 use tautline_logformat::{Problem, ProblemKind};
-use tautline_pag::{Config, Output, Summary, Window, Windows};
+use tautline_pag::{Config, Output, Scenario, Summary, Window, Windows};
 
 use crate::catalog::Catalog;
 use crate::engine::{Session, Shift};
@@ -94,10 +94,8 @@ impl Tally {
 
     /// The profile of a stored trace.
     pub fn finish_session(self, summary: Summary, session: &Session) -> Result<Profile> {
-        let narrowed =
-            session.config.epochs != (0..=u64::MAX) || session.config.times != (0..=u64::MAX);
         ensure!(
-            summary.duration_ns() > 0 || !narrowed,
+            summary.duration_ns() > 0 || !session.is_narrowed(),
             "no {} has a window of its own in the chosen part of the run",
             session.catalog.engine.epoch
         );
@@ -113,14 +111,36 @@ impl Tally {
 
 impl Profile {
     /// Analyses `session` in one pass. `each` sees every window.
-    pub fn of(session: &Session, mut each: impl FnMut(&Window) -> Result<()>) -> Result<Self> {
-        let mut tally = Tally::default();
-        let summary = session.pass(&session.config, |output| {
+    pub fn of(session: &Session, each: impl FnMut(&Window) -> Result<()>) -> Result<Self> {
+        Self::replaying(session, Vec::new(), each)
+    }
+
+    /// The same, with a prediction for each of `scenarios` in the summary.
+    pub fn replaying(
+        session: &Session,
+        scenarios: Vec<Scenario>,
+        mut each: impl FnMut(&Window) -> Result<()>,
+    ) -> Result<Self> {
+        let (mut tally, mut config) = (Tally::default(), session.config.clone());
+        config.scenarios = scenarios;
+        let summary = session.pass(&config, |output| {
             let Output::Window(window) = output else { return Ok(()) };
             tally.add(&window);
             each(&window)
         })?;
         tally.finish_session(summary, session)
+    }
+
+    /// A guess at the profile of a long run, from a short stretch of it.
+    pub fn of_sample(session: &Session) -> Result<Option<Self>> {
+        let mut tally = Tally::default();
+        let summary = session.sample(|output| {
+            if let Output::Window(window) = output {
+                tally.add(&window);
+            }
+            Ok(())
+        })?;
+        summary.map(|summary| tally.finish_session(summary, session)).transpose()
     }
 
     pub fn duration_ns(&self) -> u64 {

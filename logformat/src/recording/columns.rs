@@ -141,11 +141,11 @@ struct Column<'a> {
 }
 
 impl Column<'_> {
-    #[inline]
-    fn next(&mut self) -> Result<u64, Error> {
+    /// Its values, of which there are `records` at most.
+    fn expand(&self, records: usize) -> Result<Vec<u64>, Error> {
         match self.constant {
-            Some(value) => Ok(value),
-            None => varint::take(&mut self.values),
+            Some(value) => Ok(vec![value; records]),
+            None => varint::take_all(self.values, records),
         }
     }
 }
@@ -172,43 +172,63 @@ fn split(mut bytes: &[u8]) -> Result<[Column<'_>; COLUMNS], Error> {
 }
 
 /// Appends the records in `bytes` to `out`.
+///
+/// Which fields a record has is hard to predict, so nothing here branches on it.
 pub fn decode(bytes: &[u8], extent: Extent, out: &mut Vec<Event>) -> Result<(), Error> {
-    let [mut times, mut seq_nos, mut epochs, mut kinds, mut presents, mut optional @ ..] =
-        split(bytes)?;
-    let activities: [_; 16] = std::array::from_fn(|code| ActivityType::from_code(code as u8));
-    let mut correlators = Correlators::new();
-    let (mut time, mut seq_no, mut epoch) = (extent.first_time, seq_nos.base, epochs.base);
-    out.reserve(extent.records as usize);
-    for _ in 0..extent.records {
-        time = time.saturating_add(times.next()?);
-        seq_no = varint::apply(seq_nos.next()?, seq_no);
-        epoch = varint::apply(epochs.next()?, epoch);
-        let kind = kinds.next()? as usize;
-        let Some(&Some(activity)) = activities.get(kind >> 2) else {
-            return Err(Error::Malformed("a record has an unknown activity type"));
-        };
-        if time > extent.last_time || epoch < extent.min_epoch || epoch > extent.max_epoch {
-            return Err(Error::Malformed("a record lies outside its block's range"));
-        }
-        let mut event = Event::new(time, activity, EventType::ALL[kind & 3]).with_epoch(epoch);
-        event.seq_no = seq_no;
-        event.present = presents.next()? as u8 & ((1 << OPTIONAL_FIELDS) - 1);
-        for (field, column) in optional.iter_mut().enumerate() {
-            if event.present & 1 << field != 0 {
-                let mut value = column.next()?;
-                if field == CORRELATOR_ID {
-                    let previous = correlators.slot(&event);
-                    value = varint::apply(value, *previous);
-                    *previous = value;
-                }
-                event.optional[field] = value;
-            }
-        }
-        out.push(event);
-        seq_no = seq_no.wrapping_add(1);
+    let (columns, records) = (split(bytes)?, extent.records as usize);
+    let mut values: [Vec<u64>; COLUMNS] = Default::default();
+    for (values, column) in values.iter_mut().zip(&columns) {
+        *values = column.expand(records)?;
     }
-    if time != extent.last_time {
-        return Err(Error::Malformed("a block's records end before its stated time"));
+    let [times, seq_nos, epochs, kinds, presents, optional @ ..] = &values;
+    let has = |field: usize| presents.iter().map(|present| (present >> field & 1) as usize).sum();
+    if values[..OPTIONAL].iter().any(|column| column.len() < records)
+        || optional.iter().enumerate().any(|(field, column)| column.len() < has(field))
+    {
+        return Err(Error::Malformed("a column has too few values"));
+    }
+    let activities: [_; 16] = std::array::from_fn(|code| ActivityType::from_code(code as u8));
+    if !kinds.iter().all(|&kind| kind < 64 && activities[kind as usize >> 2].is_some()) {
+        return Err(Error::Malformed("a record has an unknown activity type"));
+    }
+    let activities = activities.map(|activity| activity.unwrap_or(ActivityType::Busy));
+
+    let (mut time, mut seq_no) = (extent.first_time, columns[SEQ_NO].base.wrapping_sub(1));
+    let (mut epoch, mut in_range) = (columns[EPOCH].base, true);
+    let (start, mut next) = (out.len(), [0; OPTIONAL_FIELDS]);
+    let (times, seq_nos, epochs) = (&times[..records], &seq_nos[..records], &epochs[..records]);
+    let (kinds, presents) = (&kinds[..records], &presents[..records]);
+    out.extend((0..records).map(|index| {
+        time = time.saturating_add(times[index]);
+        seq_no = varint::apply(seq_nos[index], seq_no.wrapping_add(1));
+        epoch = varint::apply(epochs[index], epoch);
+        in_range &= (extent.min_epoch <= epoch) & (epoch <= extent.max_epoch);
+        let (kind, present) = (kinds[index] as usize, presents[index]);
+        let mut field = |field: usize| {
+            let bit = present >> field & 1;
+            let value = optional[field].get(next[field]).copied().unwrap_or(0);
+            next[field] += bit as usize;
+            value & bit.wrapping_neg()
+        };
+        Event {
+            timestamp: time,
+            seq_no,
+            epoch,
+            activity_type: activities[kind >> 2 & 15],
+            event_type: EventType::ALL[kind & 3],
+            present: present as u8 & ((1 << OPTIONAL_FIELDS) - 1),
+            optional: [field(0), field(1), field(2), field(3), field(4)],
+        }
+    }));
+    let mut correlators = Correlators::new();
+    for event in &mut out[start..] {
+        let mask = u64::from(event.present >> CORRELATOR_ID & 1).wrapping_neg();
+        let previous = correlators.slot(event);
+        *previous = varint::apply(event.optional[CORRELATOR_ID], *previous);
+        event.optional[CORRELATOR_ID] = *previous & mask;
+    }
+    if time != extent.last_time || !in_range {
+        return Err(Error::Malformed("a block's records do not fit its stated range"));
     }
     Ok(())
 }

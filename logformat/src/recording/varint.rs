@@ -11,20 +11,32 @@ pub fn put(out: &mut Vec<u8>, mut value: u64) {
     out.push(value as u8);
 }
 
-#[inline]
-pub fn take(bytes: &mut &[u8]) -> Result<u64, Error> {
-    // One and two bytes are mixed at random in times, so this path does not branch on which.
-    if let [low, high, ..] = **bytes
-        && low & high < 0x80
-    {
-        let more = low >> 7;
-        *bytes = &bytes[1 + usize::from(more)..];
-        return Ok(u64::from(low & 0x7f) | u64::from(high * more) << 7);
+/// The first `most` numbers in `bytes`, or as many as there are.
+pub fn take_all(bytes: &[u8], most: usize) -> Result<Vec<u64>, Error> {
+    let bytes = &bytes[..bytes.len().min(most * 10)];
+    if bytes.is_ascii() {
+        return Ok(bytes.iter().take(most).map(|&byte| byte.into()).collect());
     }
-    take_long(bytes)
+    // Lengths are mixed at random, so this does not branch on where a number ends.
+    let mut values = vec![0; bytes.len()];
+    let (mut count, mut value, mut shift, mut longest) = (0, 0, 0_u32, 0);
+    for &byte in bytes {
+        value |= u64::from(byte & 0x7f).wrapping_shl(shift);
+        values[count] = value;
+        let more = u64::from(byte >> 7);
+        count += 1 - more as usize;
+        value &= more.wrapping_neg();
+        shift = (shift + 7) & (more as u32).wrapping_neg();
+        longest = longest.max(shift);
+    }
+    if longest >= 70 {
+        return Err(Error::Malformed("a number is too long"));
+    }
+    values.truncate(count.min(most));
+    Ok(values)
 }
 
-fn take_long(bytes: &mut &[u8]) -> Result<u64, Error> {
+pub fn take(bytes: &mut &[u8]) -> Result<u64, Error> {
     let mut value = 0;
     for (index, &byte) in bytes.iter().enumerate().take(10) {
         value |= u64::from(byte & 0x7f) << (7 * index);

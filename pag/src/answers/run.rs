@@ -21,7 +21,10 @@ pub(crate) struct RunSummary {
     next_section: u64,
     span: (u64, u64),
     /// Until the end, participation is weighted by each window's length.
-    usage: HashMap<Charge, Usage>,
+    usage: Vec<Usage>,
+    /// Where each charge is in `usage`. Windows list theirs in much the same order, so this keeps
+    /// the sums of thousands of links close together.
+    positions: HashMap<Charge, u32>,
     ending: Ending,
     trails: Trails,
     waits: Waits,
@@ -37,7 +40,8 @@ impl RunSummary {
             early: BTreeMap::new(),
             next_section: 0,
             span: (0, 0),
-            usage: HashMap::default(),
+            usage: Vec::new(),
+            positions: HashMap::default(),
             ending: Ending::default(),
             trails: Trails::default(),
             waits: Waits::default(),
@@ -82,10 +86,19 @@ impl RunSummary {
         self.trails.advance(graph, &Timing::recorded(graph), &marks, &seams);
         for window in windows.iter() {
             for usage in &window.usage {
-                let sum = self.usage.entry(usage.charge).or_insert(Usage::new(usage.charge));
+                let sum = self.usage(usage.charge);
                 sum.add(&Usage { path_ns: 0, ..*usage }, window.length_ns() as f64);
             }
         }
+    }
+
+    #[inline]
+    fn usage(&mut self, charge: Charge) -> &mut Usage {
+        let position = *self.positions.entry(charge).or_insert_with(|| {
+            self.usage.push(Usage::new(charge));
+            self.usage.len() as u32 - 1
+        });
+        &mut self.usage[position as usize]
     }
 
     fn finish(&mut self) -> Summary {
@@ -93,10 +106,11 @@ impl RunSummary {
         if self.config.explain {
             let mark = usize::from(!self.ending.at_record);
             for (charge, ns) in self.trails.path(Some(mark), self.ending.skipped()) {
-                self.usage.entry(charge).or_insert(Usage::new(charge)).path_ns = ns;
+                self.usage(charge).path_ns = ns;
             }
         }
-        let mut usage: Vec<_> = std::mem::take(&mut self.usage).into_values().collect();
+        let mut usage = std::mem::take(&mut self.usage);
+        self.positions = HashMap::default();
         usage.sort_unstable_by_key(|usage| usage.charge);
         usage.iter_mut().for_each(|usage| usage.participation /= (end_ns - start_ns) as f64);
         let (waits, caused_waiting) = std::mem::take(&mut self.waits).finish();

@@ -40,7 +40,9 @@ pub(super) type Trail = Option<u32>;
 struct Piece {
     earlier: Trail,
     start: u64,
-    totals: HashMap<Charge, u64>,
+    /// A charge may come several times, until the list has doubled since it was `summed` long.
+    totals: Vec<(Charge, u64)>,
+    summed: usize,
 }
 
 #[derive(Default)]
@@ -68,7 +70,7 @@ impl Trails {
         while let Some(piece) =
             trail.map(|id| &self.pieces[id as usize]).filter(|p| p.start >= since)
         {
-            piece.totals.iter().for_each(|(&charge, &ns)| add(charge, ns));
+            piece.totals.iter().for_each(|&(charge, ns)| add(charge, ns));
             trail = piece.earlier;
         }
     }
@@ -171,11 +173,17 @@ impl Piece {
     fn absorb(&mut self, mut earlier: Self) {
         if earlier.totals.len() > self.totals.len() {
             std::mem::swap(&mut earlier.totals, &mut self.totals);
+            self.summed = earlier.summed;
         }
-        earlier
-            .totals
-            .into_iter()
-            .for_each(|(charge, ns)| *self.totals.entry(charge).or_default() += ns);
+        self.totals.append(&mut earlier.totals);
+        if self.totals.len() > 2 * self.summed + 256 {
+            self.totals.sort_by_key(|part| part.0);
+            self.totals.dedup_by(|part, sum| {
+                sum.1 += if part.0 == sum.0 { part.1 } else { 0 };
+                part.0 == sum.0
+            });
+            self.summed = self.totals.len();
+        }
         (self.earlier, self.start) = (earlier.earlier, earlier.start);
     }
 }
@@ -293,7 +301,7 @@ impl<'a> Walk<'a> {
         let total = |label: u32| {
             (self.graph.charges[label as usize], std::mem::take(&mut self.sums[label as usize]))
         };
-        Piece { earlier, start, totals: self.summed.drain(..).map(total).collect() }
+        Piece { earlier, start, totals: self.summed.drain(..).map(total).collect(), summed: 0 }
     }
 }
 

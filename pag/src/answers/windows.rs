@@ -91,26 +91,34 @@ fn explain(graph: &Graph, windows: &mut [Window], by_edge: bool) -> Vec<f32> {
         rows: Vec::new(),
         labels: Vec::new(),
     };
-    let mut participation = Participation::new(graph);
+    let (mut participation, mut shares) =
+        (Participation::new(graph), vec![0.0; graph.charges.len()]);
     for (index, window) in windows.iter_mut().enumerate() {
         table.add_edges(index);
-        let mut note = |table: &mut Table, label, place: Option<Place>, share: f64| {
-            table.row(label).participation += share;
-            if let Some(edge) = place.and_then(|place| edges.get_mut(place.0)) {
-                *edge = share as f32;
+        let mut note = |label: u32, place: Option<Place>, share: f64| {
+            shares[label as usize] += share;
+            if by_edge && let Some(place) = place {
+                edges[place.0] = share as f32;
             }
         };
-        let has_paths = participation
-            .window(index, |label, place, share| note(&mut table, label, place, share));
+        let has_paths = participation.window(index, |label, place, share| {
+            if place.is_none() {
+                table.row(label);
+            }
+            note(label, place, share);
+        });
         // Where no path spans the window, its own path stands in as the only one.
         let stand_in =
             |ns: u64| if has_paths { 0.0 } else { ns as f64 / window.length_ns() as f64 };
         let skipped = graph.walk(index, |step| {
             table.row(step.label).path_ns += step.ns;
             if !has_paths {
-                note(&mut table, step.label, Some(step.place), stand_in(step.ns));
+                note(step.label, Some(step.place), stand_in(step.ns));
             }
         });
+        for (row, &label) in table.rows.iter_mut().zip(&table.labels) {
+            row.participation = std::mem::take(&mut shares[label as usize]);
+        }
         let participation = stand_in(skipped);
         let skipped = Usage { path_ns: skipped, participation, ..Usage::new(Charge::Skipped) };
         window.usage = table.take(Some(skipped).filter(|skipped| skipped.path_ns > 0));
@@ -166,6 +174,8 @@ impl Table<'_> {
 
     fn take(&mut self, skipped: Option<Usage>) -> Vec<Usage> {
         self.labels.drain(..).for_each(|label| self.slots[label as usize] = UNUSED);
-        self.rows.drain(..).chain(skipped).collect()
+        self.rows.extend(skipped);
+        let next = Vec::with_capacity(self.rows.len() + self.rows.len() / 4);
+        std::mem::replace(&mut self.rows, next)
     }
 }

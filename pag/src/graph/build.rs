@@ -1,12 +1,10 @@
 //! Joining a section's strands and messages into one graph.
 
-use foldhash::HashMap;
-use tautline_logformat::ActivityType;
-
+use super::labels::Labels;
 use super::{EARLIER, Graph, LATER, Message, Node, flag};
+use crate::Config;
 use crate::problems::Problems;
 use crate::sections::{Section, Strand};
-use crate::{Charge, Config};
 
 impl Graph {
     /// Takes the windows, strands and messages out of `section`, which must have a window.
@@ -54,10 +52,11 @@ impl Graph {
     /// Copies a strand, with its work split at `splits` and nowhere else that it was cut.
     fn add_lane(&mut self, lane: usize, strand: &Strand, mut splits: &[u64], labels: &mut Labels) {
         let first = self.nodes.len();
-        self.nodes.push(Node::new(ActivityType::Waiting, None, flag::FIRST, strand.start));
+        self.nodes.push(Node::plain(strand.start, flag::FIRST));
+        labels.begin_lane(self.workers[lane]);
         let (mut previous, mut joins) = (strand.start, false);
         for node in strand.nodes.iter().flatten() {
-            let node = Node { label: labels.local(self.workers[lane], node), ..*node };
+            let label = labels.local(node);
             if joins && node.is_work() {
                 self.nodes.pop();
             }
@@ -65,12 +64,12 @@ impl Graph {
                 && split < node.time
             {
                 if node.is_work() && split > previous {
-                    self.nodes.push(node.first_part(split));
+                    self.nodes.push(Node { label, ..node.first_part(split) });
                     previous = split;
                 }
                 splits = rest;
             }
-            self.nodes.push(node);
+            self.nodes.push(Node { label, ..*node });
             (previous, joins) =
                 (node.time, node.is(flag::PARTIAL) && splits.first() != Some(&node.time));
         }
@@ -162,38 +161,4 @@ fn gallop(times: &[u64], hint: usize, time: u64) -> usize {
         (low, high, step) = (high, (high + step).min(times.len() - 1), step * 2);
     }
     low + times[low..high].partition_point(|&other| other < time)
-}
-
-/// Numbers the charges, so that everything later can add to arrays.
-#[derive(Default)]
-struct Labels {
-    charges: Vec<Charge>,
-    /// Keyed by worker, operator or receiver, and the rest in one byte.
-    known: HashMap<(u64, u64, u8), u32>,
-}
-
-impl Labels {
-    #[inline]
-    fn local(&mut self, worker: u64, node: &Node) -> u32 {
-        let (activity, operator) = (node.activity, node.operator());
-        let key = (worker, operator.unwrap_or(0), activity as u8 | node.flags & flag::HAS_OPERATOR);
-        self.label(key, || Charge::Local { worker, activity, operator })
-    }
-
-    #[inline]
-    fn message(&mut self, workers: &[u64], message: &Message) -> u32 {
-        let (from, to) = (workers[message.sender as usize], workers[message.receiver as usize]);
-        let activity = message.activity;
-        self.label((from, to, activity as u8 | 128), || Charge::Message { activity, from, to })
-    }
-
-    #[inline]
-    fn label(&mut self, key: (u64, u64, u8), charge: impl FnOnce() -> Charge) -> u32 {
-        if let Some(&label) = self.known.get(&key) {
-            return label;
-        }
-        self.known.insert(key, self.charges.len() as u32);
-        self.charges.push(charge());
-        self.charges.len() as u32 - 1
-    }
 }

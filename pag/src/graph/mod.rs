@@ -5,6 +5,7 @@
 
 mod build;
 mod edges;
+mod labels;
 mod node;
 mod order;
 

@@ -41,27 +41,25 @@ pub(crate) struct Node {
 }
 
 impl Node {
+    /// A node whose edge, if it has one, is waiting.
     #[inline]
-    pub fn new(activity: ActivityType, operator: Option<u64>, flags: u8, time: u64) -> Self {
+    pub fn plain(time: u64, flags: u8) -> Self {
+        let activity = ActivityType::Waiting;
         Self {
             time,
             began: time,
-            operator_id: operator.unwrap_or(0),
+            operator_id: 0,
             records_in: 0,
             records_out: 0,
             label: 0,
             activity,
-            flags: if operator.is_some() { flags | flag::HAS_OPERATOR } else { flags },
+            flags,
         }
     }
 
+    #[inline]
     pub fn blocked(time: u64, flags: u8) -> Self {
-        Self::new(
-            ActivityType::Waiting,
-            None,
-            flags | flag::IDLE | flag::ENDS_RUN | flag::BLOCKED,
-            time,
-        )
+        Self::plain(time, flags | flag::IDLE | flag::ENDS_RUN | flag::BLOCKED)
     }
 
     #[inline]
@@ -84,30 +82,10 @@ impl Node {
         self.is(flag::HAS_OPERATOR).then_some(self.operator_id)
     }
 
-    #[inline]
-    pub fn add_records(&mut self, records_in: u64, records_out: u64) {
-        let add = |sum: u32, more: u64| sum.saturating_add(u32::try_from(more).unwrap_or(u32::MAX));
-        self.records_in = add(self.records_in, records_in);
-        self.records_out = add(self.records_out, records_out);
-    }
-
-    #[inline]
-    pub fn without_counts(&self) -> Self {
-        Self { records_in: 0, records_out: 0, flags: self.flags & !flag::BEGINS, ..*self }
-    }
-
-    /// Moves the counts of records and activations from `other` to this edge.
-    #[inline]
-    pub fn take_counts(&mut self, other: &mut Self) {
-        self.add_records(other.records_in.into(), other.records_out.into());
-        self.flags |= other.flags & flag::BEGINS;
-        *other = other.without_counts();
-    }
-
     /// The part of a work edge up to `time`. Its counts stay with the last part.
     pub fn first_part(&self, time: u64) -> Self {
-        let part = self.without_counts();
-        Self { time, flags: part.flags | flag::PARTIAL, ..part }
+        let flags = self.flags & !flag::BEGINS | flag::PARTIAL;
+        Self { time, flags, records_in: 0, records_out: 0, ..*self }
     }
 }
 

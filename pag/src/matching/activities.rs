@@ -79,10 +79,17 @@ pub(crate) fn pair(events: &[Event], horizon: u64) -> Pairing {
                     continue;
                 };
                 marks[index] = Mark::Closes(depth as u16);
-                let started = remove_below_top(&mut open, depth);
+                let position = open.len() - 1 - depth;
+                let started = &open[position];
                 if started.undecided {
                     let length = event.length().unwrap_or(0);
                     marks[started.index] = started.decide(event.timestamp, length, horizon);
+                }
+                // `remove` would call `memmove` even for the innermost.
+                if depth == 0 {
+                    open.truncate(position);
+                } else {
+                    open.remove(position);
                 }
             }
             _ if event.activity_type != ActivityType::DataMessage => {}
@@ -97,16 +104,4 @@ pub(crate) fn pair(events: &[Event], horizon: u64) -> Pairing {
         }
     }
     Pairing { marks, loose, still_open: open }
-}
-
-/// Nearly every End closes the innermost activity, where `remove` would still call `memmove`.
-#[inline]
-pub(crate) fn remove_below_top<T: Copy>(stack: &mut Vec<T>, depth: usize) -> T {
-    let index = stack.len() - 1 - depth;
-    if depth > 0 {
-        return stack.remove(index);
-    }
-    let top = stack[index];
-    stack.truncate(index);
-    top
 }

@@ -2,30 +2,14 @@
 
 use tautline_logformat::{ActivityType, Event, EventType};
 
+use super::activity::Activity;
 use crate::graph::{Message, Node, flag};
-use crate::matching::activities::{Mark, remove_below_top};
+use crate::matching::activities::Mark;
 use crate::matching::messages::crosses;
 use crate::matching::open_activities::MatchedRun;
 
 /// How long after an idle run's end its waker may be logged.
 const WAKER_DELAY: u64 = 1_000_000_000;
-
-/// An open activity.
-#[derive(Clone, Copy)]
-struct Activity {
-    /// Tells it from every other activity of the worker. Zero is a gap.
-    serial: u64,
-    /// What its next edge will say, apart from the time.
-    node: Node,
-    /// Data records that its messages have brought so far.
-    received: u64,
-}
-
-impl Activity {
-    fn idle(activity: ActivityType, serial: u64) -> Self {
-        Self { serial, node: Node::new(activity, None, flag::IDLE, 0), received: 0 }
-    }
-}
 
 /// An idle run that has ended, and may yet turn out to have a waker.
 struct Ended {
@@ -57,10 +41,6 @@ pub(crate) struct Settled {
 pub(crate) struct Lane {
     /// Outermost first, on top of a gap that never ends.
     open: Vec<Activity>,
-    started: u64,
-    /// The activity that owns the edge from the latest node onwards, and its place in `open`.
-    owner: Activity,
-    owner_depth: usize,
     latest_node: u64,
     last_record: Option<u64>,
     /// The first node and the start of the idle run in progress.
@@ -74,10 +54,7 @@ pub(crate) struct Lane {
 impl Default for Lane {
     fn default() -> Self {
         Self {
-            open: vec![Activity::idle(ActivityType::Busy, 0)],
-            started: 1,
-            owner: Activity::idle(ActivityType::Waiting, 1),
-            owner_depth: usize::MAX,
+            open: vec![Activity::gap(ActivityType::Waiting)],
             latest_node: 0,
             last_record: None,
             idle_since: Some((0, 0)),
@@ -96,17 +73,28 @@ impl Lane {
         self.nodes.reserve(events.len());
         self.arrivals.reserve(matched.receipts.len());
         let mut receipts = matched.receipts.iter();
+        if let (None, Some(first)) = (self.last_record, events.first()) {
+            self.close_edge(first.timestamp);
+            self.open[0] = Activity::gap(ActivityType::Busy);
+        }
         let (mut junction, mut first_arrival) = (false, self.arrivals.len());
         for (index, (event, &mark)) in events.iter().zip(&matched.marks).enumerate() {
             match event.event_type {
-                EventType::Start => self.start(event, mark),
+                EventType::Start => {
+                    self.close_edge(event.timestamp);
+                    let activity = Activity::new(event, mark, self.innermost());
+                    self.open.push(activity);
+                }
                 EventType::End => self.end(event, mark),
                 EventType::Sent | EventType::Received => {
-                    self.count(event);
+                    self.innermost().count(event);
                     if crosses(event, worker) {
+                        self.close_edge(event.timestamp);
                         junction = true;
-                        if event.event_type == EventType::Received {
-                            self.arrivals.extend(receipts.next().copied().flatten());
+                        if event.event_type == EventType::Received
+                            && let Some(Some(message)) = receipts.next()
+                        {
+                            self.arrivals.extend_from_slice(std::slice::from_ref(message));
                         }
                     }
                 }
@@ -114,7 +102,7 @@ impl Lane {
             // All the records of one instant make one node.
             match events.get(index + 1) {
                 Some(next) if next.timestamp == event.timestamp => continue,
-                None if ends => self.abandon(),
+                None if ends => self.abandon(event.timestamp),
                 _ => {}
             }
             self.instant(event.timestamp, junction, first_arrival);
@@ -123,8 +111,9 @@ impl Lane {
         self.last_record = events.last().map(|event| event.timestamp).or(self.last_record);
         if ends && self.open.len() > 1 {
             // A live worker can be lost after its activity was handed out up to the last cut.
-            self.abandon();
-            self.instant(self.through.unwrap_or(0), false, first_arrival);
+            let last_cut = self.through.unwrap_or(0);
+            self.abandon(last_cut);
+            self.instant(last_cut, false, first_arrival);
         }
         self.through = Some(matched.cut.through);
         if matched.cut.last {
@@ -144,7 +133,8 @@ impl Lane {
         } else if let Some((first, _)) = &mut self.idle_since {
             nodes = std::mem::take(first);
         } else if self.latest_node < now {
-            self.nodes.push(self.owner.node.first_part(now));
+            let part = self.innermost().edge(now).first_part(now);
+            self.nodes.push(part);
             (self.latest_node, nodes) = (now, nodes + 1);
         }
         let (later_nodes, later_arrivals) =
@@ -167,76 +157,44 @@ impl Lane {
         &mut self.open[top]
     }
 
-    #[inline]
-    fn start(&mut self, event: &Event, mark: Mark) {
-        let operator = event.operator_id();
-        let (activity, flags) =
-            match if let Mark::Resolved(to) = mark { to } else { event.activity_type } {
-                ActivityType::Spinning if operator.is_none() => (ActivityType::Waiting, flag::IDLE),
-                idle @ (ActivityType::Spinning | ActivityType::Waiting) => (idle, flag::IDLE),
-                work => (work, 0),
-            };
-        let mut node = Node::new(activity, operator, flags | flag::BEGINS, event.timestamp);
-        let outer = &self.innermost().node;
-        if operator.is_some() && outer.operator() == operator {
-            // An operator's serialization is part of its activation, not another one.
-            (node.began, node.flags) = (outer.began, node.flags & !flag::BEGINS);
+    /// Ends the edge in progress at `time`. The innermost activity has owned all of it.
+    #[inline(always)]
+    fn close_edge(&mut self, time: u64) {
+        if self.latest_node < time {
+            let top = self.open.len() - 1;
+            self.nodes.push(self.open[top].edge(time));
+            self.open[top].clear_counts();
+            self.latest_node = time;
         }
-        self.started += 1;
-        self.open.push(Activity { serial: self.started, node, received: 0 });
     }
 
     #[inline]
     fn end(&mut self, event: &Event, mark: Mark) {
         let Mark::Closes(depth) = mark else { return };
-        let mut ended = remove_below_top(&mut self.open, depth.into());
-        ended.node.add_records(event.length().unwrap_or(0).saturating_sub(ended.received), 0);
-        if ended.serial == self.owner.serial || ended.node.operator() == self.owner.node.operator()
+        let index = self.open.len() - 1 - usize::from(depth);
+        self.open[index].count_length(event);
+        if depth == 0 {
+            self.close_edge(event.timestamp);
+        }
+        if self.open[index].has_counts()
+            && let Some(node) = self.nodes.last_mut().filter(|node| node.time == event.timestamp)
         {
-            self.owner.node.take_counts(&mut ended.node);
+            self.open[index].hand_counts_to(node);
         }
-        if depth > 0 && self.open.len() - usize::from(depth) < self.owner_depth {
-            self.owner_depth -= 1;
-        }
+        // `remove` would call `memmove` even for the innermost.
+        if depth == 0 { self.open.truncate(index) } else { drop(self.open.remove(index)) }
     }
 
-    #[inline]
-    fn count(&mut self, event: &Event) {
-        if event.activity_type == ActivityType::DataMessage {
-            let (length, innermost) = (event.length().unwrap_or(0), self.innermost());
-            if event.event_type == EventType::Sent {
-                innermost.node.add_records(0, length);
-            } else {
-                innermost.node.add_records(length, 0);
-                innermost.received = innermost.received.saturating_add(length);
-            }
-        }
-    }
-
-    fn abandon(&mut self) {
+    fn abandon(&mut self, time: u64) {
+        self.close_edge(time);
         self.open.truncate(1);
     }
 
     /// Closes the instant `time`. Its receipts are `arrivals[first_arrival..]`.
-    #[inline]
+    #[inline(always)]
     fn instant(&mut self, time: u64, junction: bool, first_arrival: usize) {
-        let next = self.open.len() - 1;
-        if !junction && self.open[next].serial == self.owner.serial {
-            return;
-        }
-        if let Some(open) = self.open.get_mut(self.owner_depth)
-            && open.serial == self.owner.serial
-        {
-            self.owner.node.take_counts(&mut open.node);
-        }
-        if self.latest_node < time {
-            self.nodes.push(Node { time, ..self.owner.node });
-            self.latest_node = time;
-        }
-        (self.owner, self.owner_depth) = (self.open[next], next);
-        self.owner.node = self.owner.node.without_counts();
-        let idle = self.owner.node.is(flag::IDLE);
-        if junction || !idle {
+        let idle = self.innermost().is_idle();
+        if self.idle_since.is_some() && (junction || !idle) {
             self.end_idle_run(time, first_arrival);
         }
         if self.ended_run.is_some() {
@@ -288,8 +246,7 @@ impl Lane {
             self.nodes.truncate(first);
             self.nodes.push(Node::blocked(end, 0));
         } else if start < end {
-            self.nodes
-                .extend((self.latest_node < end).then_some(Node { time: end, ..self.owner.node }));
+            self.close_edge(end);
             let last = self.nodes.len() - 1;
             self.nodes[last].flags |= flag::ENDS_RUN;
         }

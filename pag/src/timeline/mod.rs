@@ -1,5 +1,6 @@
 //! From matched records to each worker's edges, with its waits explained.
 
+mod activity;
 mod lane;
 mod shard;
 
