@@ -71,7 +71,7 @@ mod timeline;
 pub use answers::scenario::{Change, Scenario, Target};
 pub use answers::slack::{Hindsight, Verdicts};
 pub use config::{Config, Windows};
-pub use dataflow::{analyze, analyze_slices, worker_config};
+pub use dataflow::{analyze, analyze_slices};
 pub use graph::{Edge, Graph, Place};
 pub use results::{Charge, Output, Prediction, Summary, Usage, Wait, Window};
 pub use slice::{Cut, Placement, Run, Slice, Time};

@@ -34,7 +34,9 @@ fn record_on_two_hosts(folder: &Path) -> [PathBuf; 2] {
         command.arg(&folders[index]).arg("--").arg(binary("skewed-join"));
         Running::start(command.args(["-n", "2", "-p", &index.to_string(), "-h"]).arg(&hosts))
     };
-    [start(0), start(1)].map(|running| running.finish().exits(0));
+    for running in [start(0), start(1)] {
+        running.finish().exits(0);
+    }
     folders
 }
 

@@ -57,14 +57,10 @@ pub fn run(
     let (results, received) = mpsc::sync_channel(4);
     let failed = Arc::new(AtomicBool::new(false));
     let (trace, stop) = (trace.clone(), failed.clone());
-    let workers = timely::execute::execute_from(
-        builders,
-        guard,
-        tautline_pag::worker_config(),
-        move |worker| {
+    let workers =
+        timely::execute::execute_from(builders, guard, Default::default(), move |worker| {
             feed(worker, &trace, &job, &results, &stop);
-        },
-    );
+        });
     let workers = workers.map_err(|error| anyhow!("cannot start the analysis threads: {error}"))?;
 
     let mut result = Ok(None);

@@ -12,7 +12,7 @@ use super::outline::Stream;
 
 /// Records in a slice: enough to hide the cost of a step, few enough to stay in the cache.
 const SLICE_RECORDS: u64 = 32_768;
-const SLICE_RECORDS_PER_WORKER: u64 = 512;
+const SLICE_RECORDS_PER_WORKER: u64 = 256;
 /// A century. Sums of times then stay far inside 64 bits.
 const LONGEST_RUN: u64 = 100 * 365 * 86_400 * 1_000_000_000;
 /// The most records that a window should hold when fixed windows stand in for epochs.

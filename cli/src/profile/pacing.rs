@@ -1,8 +1,8 @@
 //! Telling a source that keeps a schedule from one that rests a fixed time after each epoch.
 //!
 //! It matters to a what-if: faster work only lengthens the waits of the first kind. On a schedule,
-//! a late input is followed by a short interval, so errors cancel over several epochs. Without
-//! one they add up. The variances of one interval and of several tell the two apart.
+//! arrivals stay near a straight line, and a long interval is followed by a short one. Without one
+//! they wander off, and each interval is independent of the last.
 
 use std::collections::VecDeque;
 
@@ -11,7 +11,10 @@ use tautline_pag::{Summary, Window};
 
 use crate::units::share;
 
-const LAG: usize = 8;
+const LEAST_EPOCHS: usize = 32;
+/// A schedule scores about -0.3 and a fixed rest 1 or more. On 50 simulated epochs, this limit
+/// errs either way a few times in a hundred, and on 200 never did.
+const PACED_BELOW: f64 = 0.4;
 /// How many intervals are looked at. The latest are kept.
 const KEPT: usize = 512;
 /// The least share of the path that must be waiting for input.
@@ -40,20 +43,40 @@ impl Pacing {
     pub fn is_paced(&self, summary: &Summary) -> bool {
         let waiting =
             summary.usage.iter().filter(|usage| usage.charge.activity() == ActivityType::Waiting);
-        self.arrivals.len() >= 3 * LAG
+        self.arrivals.len() >= LEAST_EPOCHS
             && share(waiting.map(|usage| usage.path_ns).sum(), summary.duration_ns())
                 >= LEAST_WAITING
-            && self.deviation(LAG) < 1.9 * self.deviation(1)
+            && self.score() < PACED_BELOW
     }
 
-    /// The median deviation of the time that `lag` epochs take. A few hiccups do not move it. It
-    /// grows with the root of `lag`, 2.8 times for 8, unless there is a schedule.
-    fn deviation(&self, lag: usize) -> f64 {
-        let spans = self.arrivals.iter().zip(self.arrivals.iter().skip(lag));
-        let spans: Vec<_> = spans.map(|(&first, &last)| last as f64 - first as f64).collect();
-        let typical = median(spans.clone());
-        median(spans.into_iter().map(|span| (span - typical).abs()).collect())
+    /// Medians and ranks keep a few hiccups from deciding it.
+    fn score(&self) -> f64 {
+        let times: Vec<_> = self.arrivals.iter().map(|&time| time as f64).collect();
+        let spans =
+            |lag: usize| times.iter().zip(&times[lag..]).map(|(a, b)| b - a).collect::<Vec<_>>();
+        let (intervals, half) = (spans(1), times.len() / 2);
+        let pace = median(spans(half)) / half as f64;
+        let off_line: Vec<_> =
+            times.iter().zip(0..).map(|(time, index)| time - pace * f64::from(index)).collect();
+        deviation(&off_line) / deviation(&intervals) + 2.0 * correlation_with_next(&intervals)
     }
+}
+
+fn deviation(values: &[f64]) -> f64 {
+    let typical = median(values.to_vec());
+    median(values.iter().map(|value| (value - typical).abs()).collect())
+}
+
+/// The rank correlation of each value with the one after it.
+fn correlation_with_next(values: &[f64]) -> f64 {
+    let rank = |value: &f64| {
+        let count =
+            |side| values.iter().filter(|other| value.total_cmp(other) == side).count() as f64;
+        count(std::cmp::Ordering::Greater) - count(std::cmp::Ordering::Less)
+    };
+    let ranks: Vec<_> = values.iter().map(rank).collect();
+    let products = |lag: usize| ranks.iter().zip(&ranks[lag..]).map(|(a, b)| a * b).sum::<f64>();
+    products(1) / products(0)
 }
 
 fn median(mut values: Vec<f64>) -> f64 {

@@ -10,6 +10,7 @@ mod replay;
 pub(crate) mod run;
 pub(crate) mod scenario;
 pub(crate) mod slack;
+mod sums;
 mod trails;
 mod waits;
 pub(crate) mod windows;

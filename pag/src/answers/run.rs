@@ -4,15 +4,14 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use foldhash::HashMap;
-
 use super::replay::Replay;
+use super::sums::Sums;
 use super::trails::{Ending, Timing, Trails};
 use super::waits::Waits;
 use super::windows::Analysed;
 use crate::graph::Graph;
 use crate::sections::Totals;
-use crate::{Charge, Config, Output, Summary, Usage, Window};
+use crate::{Config, Output, Summary, Usage, Window};
 
 pub(crate) struct RunSummary {
     config: Rc<Config>,
@@ -21,10 +20,7 @@ pub(crate) struct RunSummary {
     next_section: u64,
     span: (u64, u64),
     /// Until the end, participation is weighted by each window's length.
-    usage: Vec<Usage>,
-    /// Where each charge is in `usage`. Windows list theirs in much the same order, so this keeps
-    /// the sums of thousands of links close together.
-    positions: HashMap<Charge, u32>,
+    usage: Sums,
     ending: Ending,
     trails: Trails,
     waits: Waits,
@@ -40,8 +36,7 @@ impl RunSummary {
             early: BTreeMap::new(),
             next_section: 0,
             span: (0, 0),
-            usage: Vec::new(),
-            positions: HashMap::default(),
+            usage: Sums::default(),
             ending: Ending::default(),
             trails: Trails::default(),
             waits: Waits::default(),
@@ -86,19 +81,10 @@ impl RunSummary {
         self.trails.advance(graph, &Timing::recorded(graph), &marks, &seams);
         for window in windows.iter() {
             for usage in &window.usage {
-                let sum = self.usage(usage.charge);
+                let sum = self.usage.of(usage.charge, &self.config);
                 sum.add(&Usage { path_ns: 0, ..*usage }, window.length_ns() as f64);
             }
         }
-    }
-
-    #[inline]
-    fn usage(&mut self, charge: Charge) -> &mut Usage {
-        let position = *self.positions.entry(charge).or_insert_with(|| {
-            self.usage.push(Usage::new(charge));
-            self.usage.len() as u32 - 1
-        });
-        &mut self.usage[position as usize]
     }
 
     fn finish(&mut self) -> Summary {
@@ -106,12 +92,10 @@ impl RunSummary {
         if self.config.explain {
             let mark = usize::from(!self.ending.at_record);
             for (charge, ns) in self.trails.path(Some(mark), self.ending.skipped()) {
-                self.usage(charge).path_ns = ns;
+                self.usage.of(charge, &self.config).path_ns = ns;
             }
         }
-        let mut usage = std::mem::take(&mut self.usage);
-        self.positions = HashMap::default();
-        usage.sort_unstable_by_key(|usage| usage.charge);
+        let mut usage = std::mem::take(&mut self.usage).sorted();
         usage.iter_mut().for_each(|usage| usage.participation /= (end_ns - start_ns) as f64);
         let (waits, caused_waiting) = std::mem::take(&mut self.waits).finish();
         let worker = |lane| self.config.worker(lane);

@@ -22,15 +22,6 @@ use crate::sections::{Cutter, Section};
 use crate::timeline::{Part, Shard};
 use crate::{Config, Output, Placement, Slice, Time};
 
-/// Timely's default settings, but with differential merging away retracted rows at once. Without
-/// this it holds on to a few more slices, which is harmless unless they are large.
-pub fn worker_config() -> timely::WorkerConfig {
-    let mut config = timely::WorkerConfig::default();
-    let eager = differential_dataflow::Config::default().idle_merge_effort(Some(1 << 20));
-    differential_dataflow::configure(&mut config, &eager);
-    config
-}
-
 /// Analyses a run that is already cut into [`Slice`]s. They may enter on any thread.
 ///
 /// This is the fast way in for a source that reads in bulk. [`analyze`] takes plain records.

@@ -1,0 +1,49 @@
+//! The run's usage, by charge.
+
+use foldhash::HashMap;
+use tautline_logformat::ActivityType;
+
+use crate::{Charge, Config, Usage};
+
+/// Up to this many workers, links are found in a table instead of by hashing.
+const TABLE_WORKERS: usize = 2048;
+
+#[derive(Default)]
+pub(super) struct Sums {
+    usage: Vec<Usage>,
+    /// One more than each charge's position in `usage`.
+    positions: HashMap<Charge, u32>,
+    /// The same for data and control messages, by receiver and then sender. Windows list links in
+    /// that order, so with hundreds of workers this misses the cache far less than a hash does.
+    links: Vec<Vec<[u32; 2]>>,
+}
+
+impl Sums {
+    #[inline]
+    pub fn of(&mut self, charge: Charge, config: &Config) -> &mut Usage {
+        let workers = config.workers().len();
+        let position = if let Charge::Message { activity, from, to } = charge
+            && matches!(activity, ActivityType::DataMessage | ActivityType::ControlMessage)
+            && let (Some(from), Some(to), ..=TABLE_WORKERS) =
+                (config.lane(from), config.lane(to), workers)
+        {
+            self.links.resize(workers, Vec::new());
+            let senders = &mut self.links[to as usize];
+            senders.resize(workers, [0; 2]);
+            &mut senders[from as usize][usize::from(activity == ActivityType::DataMessage)]
+        } else {
+            self.positions.entry(charge).or_default()
+        };
+        if *position == 0 {
+            self.usage.push(Usage::new(charge));
+            *position = self.usage.len() as u32;
+        }
+        &mut self.usage[*position as usize - 1]
+    }
+
+    pub fn sorted(self) -> Vec<Usage> {
+        let mut usage = self.usage;
+        usage.sort_unstable_by_key(|usage| usage.charge);
+        usage
+    }
+}
