@@ -10,7 +10,7 @@ use crate::sketch::Sketch;
 
 /// One definition as the library gives it. A `name` is the id of a `Text`.
 pub enum Definition {
-    Clock { per_second: u64 },
+    Clock { per_second: u64, end: u64 },
     Text { id: u32, text: String },
     Node { id: u32, name: u32, parent: u32 },
     Process { id: u32, name: u32, node: u32 },
@@ -34,6 +34,7 @@ const GLOBAL_MEMBERS: u32 = 1;
 #[derive(Default)]
 pub struct Definitions {
     ticks_per_second: u64,
+    pub last_tick: u64,
     /// By lane: the ranks in their order, and then the other threads.
     pub locations: Vec<Location>,
     pub regions: HashMap<u32, Region>,
@@ -84,7 +85,9 @@ impl Definitions {
             (BTreeMap::new(), Vec::new(), HashMap::default());
         for definition in definitions {
             match definition {
-                Definition::Clock { per_second } => this.ticks_per_second = per_second,
+                Definition::Clock { per_second, end } => {
+                    (this.ticks_per_second, this.last_tick) = (per_second, end)
+                }
                 Definition::Text { id, text } => drop(texts.insert(id, text)),
                 // The root of the tree is the whole machine.
                 Definition::Node { parent: u32::MAX, .. } => {}

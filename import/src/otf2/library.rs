@@ -129,7 +129,8 @@ impl Archive {
         let table = call!("GlobalDefReaderCallbacks_New"() -> Handle);
         callbacks! {
             "GlobalDefReaderCallbacks_Set", table, (data: Handle), data: Definition;
-            "ClockProperties"(per_second: u64, _: u64, _: u64, _: u64) => Clock { per_second };
+            "ClockProperties"(per_second: u64, start: u64, length: u64, _: u64) =>
+                Clock { per_second, end: start.saturating_add(length) };
             "String"(id: u32, string: *const c_char) => Text { id, text: text(string) };
             "SystemTreeNode"(id: u32, name: u32, _: u32, parent: u32) => Node { id, name, parent };
             "LocationGroup"(id: u32, name: u32, _: u8, node: u32, _: u32) => Process { id, name, node };

@@ -10,13 +10,15 @@ mod matching;
 mod timeline;
 mod waits;
 
+use std::fs::File;
+use std::io::{Read, Seek, SeekFrom};
 use std::path::Path;
 
 use tautline_logformat::ProblemKind;
 
 use self::definitions::Definitions;
 use self::library::Archive;
-use self::timeline::Operations;
+use self::timeline::{Event, Operations};
 use crate::Error;
 use crate::builder::Builder;
 use crate::input::Inputs;
@@ -51,10 +53,16 @@ fn read(anchor: &Path, tally: &mut Tally) -> Result<Sketch, String> {
     archive.select(definitions.locations.iter().map(|location| location.id))?;
     let mut operations = Operations::default();
     for (lane, location) in definitions.locations.iter().enumerate() {
-        let (events, outcome) = archive.events(location.id);
+        let (mut events, mut outcome) = archive.events(location.id);
         let name = &sketch.lanes[lane].name;
-        let cut = outcome.as_ref().map_or(true, |&read| read < location.events);
-        if cut && (location.events > 0 || !events.is_empty()) {
+        if outcome.as_ref().is_ok_and(|&read| read < location.events) || is_cut(anchor, location.id)
+        {
+            outcome = Err("it ends too early".to_owned());
+        }
+        if let Err(cause) = &outcome
+            && (location.events > 0 || !events.is_empty())
+        {
+            keep_sound(&mut events, definitions.last_tick);
             let kind =
                 if events.is_empty() { ProblemKind::LostWorker } else { ProblemKind::Truncated };
             tally.count(kind, || {
@@ -63,7 +71,7 @@ fn read(anchor: &Path, tally: &mut Tally) -> Result<Sketch, String> {
                      whole archive again, or let the program end by itself.",
                     anchor.display(),
                     location.id,
-                    outcome.clone().err().unwrap_or("it has fewer events than stated".to_owned())
+                    cause
                 )
             });
         }
@@ -81,4 +89,24 @@ fn read(anchor: &Path, tally: &mut Tally) -> Result<Sketch, String> {
     clocks::align(&mut run, &definitions, &mut sketch, tally);
     waits::link(&run, &mut sketch);
     Ok(sketch)
+}
+
+/// Whether the location's event file is there, but lacks the two bytes that end one.
+fn is_cut(anchor: &Path, location: u64) -> bool {
+    let path = anchor.with_extension("").join(format!("{location}.evt"));
+    let Ok(mut file) = File::open(path) else { return false };
+    let mut last = [0; 2];
+    file.seek(SeekFrom::End(-2)).and_then(|_| file.read_exact(&mut last)).is_err() || last != [2, 1]
+}
+
+/// The library reads on past the end of a cut file, into whatever its buffer held before. This
+/// keeps the events while their times are possible, less the last instant, which may be half one.
+fn keep_sound(events: &mut Vec<(u64, Event)>, last_tick: u64) {
+    let mut previous = 0;
+    let possible = |(tick, _): &&(u64, Event)| {
+        (std::mem::replace(&mut previous, *tick)..=last_tick).contains(tick)
+    };
+    events.truncate(events.iter().take_while(possible).count());
+    let last = events.last().map_or(0, |event| event.0);
+    events.retain(|event| event.0 < last);
 }

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
-use serde_json::from_slice;
+use serde_json::{Value, from_slice};
 
 /// Events that say nothing about where the time went.
 const IGNORED: &[&str] = &[
@@ -60,15 +60,21 @@ pub fn parse(line: &[u8]) -> serde_json::Result<Event> {
 
 /// Milliseconds in the log, nanoseconds here. Spark writes 0 or -1 for "none".
 #[derive(Clone, Copy, Default, Deserialize)]
-#[serde(try_from = "Option<i64>")]
+#[serde(try_from = "Value")]
 pub struct Millis(pub u64);
 
-impl TryFrom<Option<i64>> for Millis {
+impl TryFrom<Value> for Millis {
     type Error = &'static str;
 
-    fn try_from(millis: Option<i64>) -> Result<Self, Self::Error> {
+    fn try_from(value: Value) -> Result<Self, Self::Error> {
+        let millis = match &value {
+            Value::Null => Some(0),
+            Value::String(text) => text.parse().ok(),
+            _ => value.as_f64().filter(|millis| millis.fract() == 0.0).map(|millis| millis as i64),
+        };
+        let millis = millis.ok_or("a time is not a whole number of milliseconds")?;
         // Half the range leaves room for sums.
-        let nanos = millis.unwrap_or(0).max(0).checked_mul(1_000_000);
+        let nanos = millis.max(0).checked_mul(1_000_000);
         nanos.map(|nanos| Self(nanos as u64)).ok_or("a time is too large to be in milliseconds")
     }
 }

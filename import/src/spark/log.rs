@@ -149,7 +149,7 @@ impl Log {
             // A query that found no data reports that too, under the next batch's id.
             Event::Progress(event) if event.progress.phases.contains_key("addBatch") => {
                 let super::events::Progress { query, batch, start, phases } = event.progress;
-                let start = (humantime::parse_rfc3339_weak(&start).ok())
+                let start = (humantime::parse_rfc3339(&start).ok())
                     .and_then(|time| time.duration_since(UNIX_EPOCH).ok())
                     .and_then(|time| u64::try_from(time.as_nanos()).ok())
                     .ok_or("the batch's timestamp is not a time in UTC")?;

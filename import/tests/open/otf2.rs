@@ -63,6 +63,15 @@ fn missing_and_cut_files_are_reported() {
     }
     folder.file("traces/2.evt", &original("traces/2.evt")[..120]);
     let Some(view) = archive(&folder.path()) else { return };
-    assert_eq!(view.contents.kinds()[..2], [LostWorker, Truncated]);
+    assert!([LostWorker, Truncated].iter().all(|kind| view.contents.kinds().contains(kind)));
     assert_mentions(&view.contents.problems[0].message, &["rank 0", "1.evt"]);
+
+    folder.file("traces/1.evt", original("traces/1.evt"));
+    let whole = original("traces/2.evt");
+    for cut in 0..whole.len() {
+        folder.file("traces/2.evt", &whole[..cut]);
+        let view = View::new(folder.read().unwrap(), 1);
+        assert!(view.contents.kinds().iter().any(|kind| kind.makes_incomplete()), "cut at {cut}");
+        assert!(view.length() <= 263, "cut at {cut}");
+    }
 }

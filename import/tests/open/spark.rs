@@ -167,6 +167,7 @@ fn streaming_batches_are_epochs_with_named_phases() {
             "durationMs": {"triggerExecution": 60, "latestOffset": 25, "addBatch": 35}}}));
     }
     let view = log.view(400);
+    assert_mentions(read_bytes(log.text(400).replace("Z\"", "+05:30\"")).unwrap_err(), &["UTC"]);
     assert_eq!(view.epochs(), ["batch 0", "batch 1"]);
     assert_eq!(view.work(0)[1..3], [(100, 125, "latestOffset"), (125, 130, "addBatch")]);
     assert!(view.waits(0).contains(&(160, 300)));
@@ -231,4 +232,12 @@ fn a_bad_line_or_a_second_application_is_refused() {
         &["line 2"],
     );
     assert_mentions(read_bytes(text.repeat(2)).unwrap_err(), &["line 11", "second application"]);
+    assert_mentions(
+        read_bytes(text.replace("10000}", "10000.5}")).unwrap_err(),
+        &["line 1", "whole number"],
+    );
+    assert_eq!(
+        read_bytes(text.replace(":1596020210000", ":\"1596020210000\"")).unwrap(),
+        read_bytes(text).unwrap()
+    );
 }
