@@ -24,7 +24,8 @@ def archive(name):
         # Locations are defined in another order than their ranks.
         writers = {
             rank: trace.event_writer(
-                "Master thread", group=defs.location_group(f"P{rank}", system_tree_parent=node)
+                "Master thread",
+                group=defs.location_group(f"P{rank}", system_tree_parent=node),
             )
             for rank in (2, 0, 1)
         }
@@ -33,7 +34,8 @@ def archive(name):
 
         def comm(name, ranks):
             return defs.comm(
-                name, defs.group(name, GroupType.COMM_GROUP, Paradigm.MPI, members=ranks)
+                name,
+                defs.group(name, GroupType.COMM_GROUP, Paradigm.MPI, members=ranks),
             )
 
         def call(rank, name, start, end, *events):
