@@ -6,6 +6,7 @@
 mod alerts;
 mod catalog;
 mod commands;
+mod diff;
 mod engine;
 mod export;
 mod findings;

@@ -2,6 +2,7 @@
 
 mod analyze;
 mod check;
+mod diff;
 mod export;
 mod record;
 mod report;
@@ -31,6 +32,7 @@ enum Command {
     Record(record::Record),
     Analyze(analyze::Analyze),
     WhatIf(what_if::WhatIf),
+    Diff(diff::Diff),
     Check(check::Check),
     Report(report::Report),
     Export(export::Export),
@@ -47,6 +49,7 @@ impl Cli {
             Command::Record(command) => command.run(),
             Command::Analyze(command) => command.run(),
             Command::WhatIf(command) => command.run(),
+            Command::Diff(command) => command.run(),
             Command::Check(command) => command.run(),
             Command::Report(command) => command.run(),
             Command::Export(command) => command.run(),

@@ -80,7 +80,10 @@ impl Tree<'_> {
             let time = format!("{whose}{} of the path, {}", percent(share), duration(ns));
             let label = label(&[&*name, &time][..1 + usize::from(ns > 0)]);
             if self.children.contains_key(&Some(id)) {
-                writeln!(out, "subgraph cluster_{id} {{\ngraph [label={label}, color=gray]")?;
+                writeln!(
+                    out,
+                    "subgraph cluster_{id} {{\ngraph [label={label}, labeljust=l, color=gray]"
+                )?;
                 for gate in ["in", "out"].into_iter().filter(|&it| self.gates.contains(&(id, it))) {
                     writeln!(out, "op{id}_{gate} [shape=point]")?;
                 }
@@ -100,7 +103,11 @@ pub fn epoch(run: Run, epoch: u64, out: &mut dyn Write) -> Result<()> {
     let (catalog, origin) = (run.profile.catalog.clone(), run.profile.summary.start_ns);
     let title = format!("{}, {}", catalog.epoch(epoch), duration(run.profile.duration_ns()));
     writeln!(out, "digraph epoch {{")?;
-    writeln!(out, "graph [{FONT}, rankdir=LR, labelloc=t, label={}]", label(&[&title]))?;
+    writeln!(
+        out,
+        "graph [{FONT}, rankdir=LR, newrank=true, labelloc=t, label={}]",
+        label(&[&title])
+    )?;
     writeln!(out, "node [{FONT}, shape=plain, fontsize=8, fontcolor=gray40]")?;
     writeln!(out, "edge [{FONT}, fontsize=10, arrowsize=0.6]")?;
     let mut edges = 0;
