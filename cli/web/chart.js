@@ -143,6 +143,8 @@ export class BarChart {
     const { stacks, marks, chosen } = this.#bars;
     const [colour, [first, last], dot] = [palette(), this.#range(), devicePixelRatio];
     const y = (/** @type {number} */ ns) => Math.max(bbox.top, plot.valToPos(ns, "y", true));
+    // uPlot remembers the styles that it last set.
+    ctx.save();
     const pitch = bbox.width / (last - first + 1);
     const half = Math.min(40 * dot, pitch > 5 * dot ? 0.42 * pitch : pitch / 2);
     for (let index = first; index <= last && stacks.length; index++) {
@@ -161,13 +163,15 @@ export class BarChart {
       const mark = marks?.[index];
       if (mark != null) ctx.fillRect(left, y(mark) - dot, width, 2 * dot);
       if ((plot.data[1][index] ?? 0) > (plot.scales.y.max ?? 0)) triangle(ctx, middle, bbox.top - 9 * dot);
-      if (index === chosen) {
-        ctx.globalAlpha = 0.12;
-        ctx.fillRect(left - 2 * dot, bbox.top, width + 4 * dot, bbox.height);
-        ctx.globalAlpha = 1;
-        ctx.fillRect(left - 2 * dot, bbox.top + bbox.height + dot, width + 4 * dot, 3 * dot);
-      }
     }
+    if (chosen !== undefined && first <= chosen && chosen <= last) {
+      const reach = half + 2 * dot;
+      [ctx.strokeStyle, ctx.lineWidth] = [colour("accent"), 1.5 * dot];
+      ctx.beginPath();
+      ctx.roundRect(plot.valToPos(chosen, "x", true) - reach, dot, 2 * reach, bbox.top + bbox.height + dot, 3 * dot);
+      ctx.stroke();
+    }
+    ctx.restore();
     this.onDraw();
   }
 }

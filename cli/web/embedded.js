@@ -3,5 +3,4 @@
 import { mount } from "#web/app.js";
 import { embeddedData } from "#web/frame.js";
 
-const page = embeddedData();
-mount(document.body).update(page);
+mount(document.body).update(embeddedData());

@@ -145,7 +145,7 @@ function connect(from, to) {
  */
 export function arrange(around, isOpen, directions) {
   const graph = new Graph();
-  graph.setGraph({ rankdir: directions[0], nodesep: 12, edgesep: 8, ranksep: 22, marginx: MARGIN, marginy: MARGIN });
+  graph.setGraph({ rankdir: directions[0], nodesep: 12, edgesep: 8, ranksep: 22 });
   /** @type {Map<string, Layout>} */
   const inner = new Map();
   for (const member of around.members) {
@@ -162,10 +162,17 @@ export function arrange(around, isOpen, directions) {
     graph.setEdge(from, to, {});
   }
   layout(graph);
+  /** @type {Layout["lines"]} */
+  const lines = graph.edges().map((edge) => graph.edge(edge).points);
   const places = graph.nodes().map((key) => {
     const { x, y, width, height } = graph.node(key);
     return { key, x: x - width / 2, y: y - height / 2, width, height, inner: inner.get(key) };
   });
-  const { width, height } = graph.graph();
-  return { width, height, places, lines: graph.edges().map((edge) => graph.edge(edge).points) };
+  // Dagre's own size leaves out the lines that go around the outside.
+  const points = [...places, ...lines.flat()];
+  const [left, top] = [Math.min(...points.map(({ x }) => x)), Math.min(...points.map(({ y }) => y))];
+  for (const point of points) [point.x, point.y] = [point.x - left + MARGIN, point.y - top + MARGIN];
+  const corners = [...places.map(({ x, y, width, height }) => ({ x: x + width, y: y + height })), ...lines.flat()];
+  const [right, bottom] = [Math.max(...corners.map(({ x }) => x)), Math.max(...corners.map(({ y }) => y))];
+  return { width: right + MARGIN, height: bottom + MARGIN, places, lines };
 }

@@ -31,6 +31,8 @@
  * @property {Worker[]} workers
  * @property {string[]} waiters
  * @property {[waiter: string, cause: string | null, ns: number][]} waits
+ * @property {number} blocked_ns
+ * @property {number} in_flight_ns
  * @property {{host: string | null, worker: string, workers: number, offset_ns: number}[]} shifts
  * @property {number} shifts_left_out
  * @property {Bar[]} series
@@ -78,6 +80,7 @@
  * @property {string} id
  * @property {string} name
  * @property {string | null} host
+ * @property {number} caused_waiting_ns
  * @property {number} path_ns
  * @property {number} participation
  * @property {number} busy_ns

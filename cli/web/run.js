@@ -84,9 +84,9 @@ export class Run {
 
   /** @param {string} id */
   #plainTitle(id) {
-    const name = this.operators.get(id)?.name ?? `${this.words.operator[0]} ${id}`;
+    const { name, role } = this.operators.get(id) ?? { name: `${this.words.operator[0]} ${id}` };
     const scope = this.scopes(id).at(-1);
-    return scope ? `${name} in ${scope}` : name;
+    return (scope ? `${name} in ${scope}` : name) + (role === "scope" ? " (own time)" : "");
   }
 
   /**

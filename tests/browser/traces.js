@@ -63,7 +63,14 @@ export function relay({ epochs = 20, slow = 13, join = 5, name = "Join", words, 
   trace.operator(2, name, 10);
   trace.operator(3, "Log");
   trace.operator(4, "Write");
-  for (const [from, to] of [[1, 10], [10, 2], [2, 10], [10, 4], [1, 3]]) trace.channel(from, to);
+  for (const [from, to] of [
+    [1, 10],
+    [10, 2],
+    [2, 10],
+    [10, 4],
+    [1, 3],
+  ])
+    trace.channel(from, to);
   for (let time = 0; trace.epoch < epochs; trace.epoch++) {
     const parsed = trace.work(0, 1, time, 2 * MS);
     time = trace.send(0, 1, parsed, MS);

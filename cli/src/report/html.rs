@@ -75,8 +75,7 @@ pub fn render(out: &mut dyn Write, source: Source<'_>) -> io::Result<()> {
     let imports: BTreeMap<_, _> = MODULES.iter().map(module).collect();
     write!(out, r#"<script type="importmap">"#)?;
     write_json(&mut *out, &BTreeMap::from([("imports", imports)]))?;
-    write!(out, "</script>\n<body>\n<noscript>This report needs JavaScript.</noscript>\n")?;
-    write!(out, r#"<script type="application/json" id="data">"#)?;
+    write!(out, "</script>\n<script type=\"application/json\" id=\"data\">")?;
     match source {
         Source::Embedded(page) => write_json(&mut *out, page)?,
         Source::Index(index) => write_json(&mut *out, index)?,
@@ -84,7 +83,7 @@ pub fn render(out: &mut dyn Write, source: Source<'_>) -> io::Result<()> {
     }
     write!(out, "</script>\n<script type=\"module\">import ")?;
     write_json(&mut *out, &entry)?;
-    writeln!(out, ";</script>")
+    writeln!(out, ";</script>\n<body>\n<noscript>This report needs JavaScript.</noscript>")
 }
 
 /// Writes JSON that cannot end the script element around it.

@@ -15,7 +15,10 @@ use crate::profile::Profile;
 use crate::spool::Spool;
 
 /// The marks of all timelines together.
-const MARKS: usize = 150_000;
+const MARKS: usize = 240_000;
+/// How many times as many marks as the next slowest windows get: the slowest, the typical one, and
+/// all the others together.
+const LARGE: usize = 6;
 /// The fewest windows that get a timeline, besides the slowest and the typical one.
 const LEAST_OTHERS: usize = 8;
 /// The most edges whose graph is put on disk for the backward pass that finds slack. In a larger
@@ -93,17 +96,21 @@ struct Picker {
 }
 
 impl Picker {
-    /// The slowest windows and a typical one get half of the marks. The rest goes to as many others
-    /// as it can show in full: the next slowest, and some from all over the run.
+    /// The slowest window and a typical one get most of the marks, and the next slowest some. The
+    /// rest goes to as many others as it can show in full: slow ones, and some from all over the run.
     fn new(profile: &Profile, series: &Series) -> Self {
         let epochs = &profile.epochs;
-        let mut featured: Vec<_> =
-            epochs.slowest.iter().chain(epochs.typical()).map(|window| window.start_ns).collect();
-        let last = featured.pop().filter(|typical| !featured.contains(typical));
-        featured.extend(last);
+        let mut featured = Vec::new();
+        for window in
+            epochs.slowest.first().into_iter().chain(epochs.typical()).chain(&epochs.slowest)
+        {
+            if !featured.contains(&window.start_ns) {
+                featured.push(window.start_ns);
+            }
+        }
 
         let each = (edges(profile) / epochs.length.count().max(1)).max(1) as usize;
-        let room = (MARKS / 3 / each).max(LEAST_OTHERS);
+        let room = (MARKS / 5 / each).max(LEAST_OTHERS);
         let mut bars: Vec<_> = series.slowest().filter(|bar| !featured.contains(&bar.0)).collect();
         bars.sort_by_key(|bar| Reverse(bar.1));
         let mut rest = bars.split_off(bars.len().min(room / 4));
@@ -111,9 +118,12 @@ impl Picker {
         let spread = rest.len().min(room - bars.len());
         bars.extend((0..spread).map(|index| rest[(2 * index + 1) * rest.len() / (2 * spread)]));
 
-        let half = if bars.is_empty() { MARKS } else { MARKS / 2 };
-        let featured = featured.iter().map(|&start| (start, half / featured.len()));
-        let all = featured.chain(bars.iter().map(|bar| (bar.0, half / bars.len())));
+        let weight = |rank: usize| if rank < 2 { LARGE } else { 1 };
+        let weights = (0..featured.len()).map(weight).sum::<usize>() + LARGE * bars.len().min(1);
+        let unit = MARKS / weights.max(1);
+        let featured =
+            featured.iter().enumerate().map(|(rank, &start)| (start, unit * weight(rank)));
+        let all = featured.chain(bars.iter().map(|bar| (bar.0, unit * LARGE / bars.len())));
         let wanted = all.enumerate().map(|(rank, (start, marks))| (start, (rank, marks))).collect();
         Self { wanted, timelines: BTreeMap::new() }
     }

@@ -10,7 +10,7 @@ use tautline_pag::{Charge, Edge, Graph, Place, Verdicts};
 
 use super::Id;
 
-const MOST_LANES: usize = 128;
+const MOST_LANES: usize = 256;
 
 /// The same values as in `run.js`.
 mod flag {

@@ -11,7 +11,7 @@ use crate::profile::{Breakdown, Profile};
 
 const MOST_WORKERS: usize = 2048;
 /// The most rows of the matrix of waits.
-const MOST_IN_MATRIX: usize = 64;
+const MOST_IN_MATRIX: usize = 40;
 const MOST_SHIFTS: usize = 16;
 
 #[derive(Serialize)]
@@ -23,6 +23,9 @@ pub(super) struct Workers {
     waiters: Vec<Id>,
     /// Who waited, for whom (nobody while a message was in flight), and how long.
     waits: Vec<(Id, Option<Id>, u64)>,
+    /// How long all workers together were blocked, and how much of that behind messages in flight.
+    blocked_ns: u64,
+    in_flight_ns: u64,
     /// The largest first.
     shifts: Vec<Shift>,
     shifts_left_out: usize,
@@ -36,6 +39,7 @@ struct Worker {
     path_ns: u64,
     participation: f64,
     busy_ns: u64,
+    caused_waiting_ns: u64,
 }
 
 #[derive(Serialize)]
@@ -55,6 +59,11 @@ impl Workers {
             Breakdown::of_path(&summary.usage).by_worker.into_iter().collect();
         let participation: BTreeMap<_, _> =
             Breakdown::of_participation(&summary.usage).by_worker.into_iter().collect();
+        let mut caused = BTreeMap::<_, u64>::new();
+        for wait in &summary.waits {
+            let sum = caused.entry(wait.cause).or_default();
+            *sum = sum.saturating_add(wait.ns);
+        }
         let worker = |id: &u64| Worker {
             id: Id(*id),
             name: catalog.worker(*id),
@@ -62,6 +71,7 @@ impl Workers {
             path_ns: path.get(id).copied().unwrap_or(0),
             participation: participation.get(id).copied().unwrap_or(0.0),
             busy_ns: busy.get(id).copied().unwrap_or(0),
+            caused_waiting_ns: caused.get(&Some(*id)).copied().unwrap_or(0),
         };
         let mut workers: Vec<_> = profile.workers.iter().map(worker).collect();
         workers.sort_by_key(|worker| Reverse((worker.path_ns, worker.busy_ns)));
@@ -97,6 +107,8 @@ impl Workers {
             workers,
             waiters: waiters.into_iter().collect(),
             waits,
+            blocked_ns: caused.values().fold(0, |sum, &ns| sum.saturating_add(ns)),
+            in_flight_ns: caused.get(&None).copied().unwrap_or(0),
             shifts,
             shifts_left_out,
         }

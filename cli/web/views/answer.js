@@ -18,7 +18,7 @@ export const answer = (section, app) => () => {
     problems(run),
     h(
       "div",
-      { class: "columns" },
+      { class: run.page.findings.length ? "columns" : "columns healthy" },
       h("div", { class: "card", id: "findings" }, h("h2", {}, "Findings"), findings(app)),
       h("div", { class: "card", id: "path" }, pathByOperator(app), pathByWorker(run)),
     ),

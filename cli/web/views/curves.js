@@ -9,6 +9,17 @@ import { partButton } from "#web/views/path.js";
 /** @param {number} saved The share of an operator's time that is saved. */
 const speed = (saved) => (saved === 1 ? "Free" : saved ? `${Number((1 / (1 - saved)).toFixed(2))}×` : "As is");
 
+/**
+ * An operator on a command line: its name if that is plain and its own, or else its id.
+ * @param {import("#web/run.js").Run} run
+ * @param {string} id
+ */
+function argument(run, id) {
+  const name = run.operators.get(id)?.name ?? "";
+  const isOwn = !run.page.operators_left_out && run.page.operators.filter((other) => other.name === name).length === 1;
+  return name === "(driver)" ? `'${name}'` : isOwn && /^[A-Za-z]\w*$/.test(name) ? name : id;
+}
+
 /** @type {import("#web/app.js").View} */
 export function curves(section, app) {
   /** @type {uPlot | undefined} */
@@ -33,7 +44,7 @@ export function curves(section, app) {
         points.map(([, ns]) => h("td", { title: duration(ns) }, change(now, ns))),
       ),
     );
-    const command = run.command("what-if", `--speedup ${selected ?? all[0].operator}=3`);
+    const command = run.command("what-if", `--speedup ${argument(run, selected ?? all[0].operator)}=3`);
     const explanation =
       `The run is replayed with one ${run.words.operator[0]} faster. Where a curve flattens, something else holds the run up.` +
       (paced ? " The input keeps to a schedule, so faster work mostly waits longer." : "");
@@ -61,7 +72,8 @@ export function curves(section, app) {
       axes: [
         {
           ...axisStyle(),
-          size: 28,
+          size: 32,
+          gap: 12,
           label: `Speed of the ${run.words.operator[0]}`,
           splits: [0, ...savings],
           values: (_, at) => at.map(speed),

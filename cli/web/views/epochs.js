@@ -94,7 +94,7 @@ function shortcuts(app) {
     ...slowest
       .slice(0, SHORTCUTS)
       .map((window, rank) =>
-        shortcut(`slowest-${rank}`, window, `${window.epoch} `, h("small", {}, duration(window.ns))),
+        shortcut(`slowest-${rank}`, window, `#${window.epoch} `, h("small", {}, duration(window.ns))),
       ),
     typical && shortcut("typical", typical, "Typical"),
   ];

@@ -10,6 +10,9 @@ import { FLAG } from "#web/run.js";
 /** @typedef {{worker: string, start: number, span: Span}} Placed */
 
 const AXIS = 24;
+/** More arrows or hops of the path than this are drawn thinly. */
+const CROWD = 150;
+const MOST_ARROWS = 1500;
 export const ACTIVITY = { SPINNING: 1, PROCESSING: 2, SERIALIZATION: 3, DESERIALIZATION: 4, DATA: 6, WAITING: 8 };
 
 /** @param {Span} span */
@@ -24,13 +27,15 @@ export class Lanes {
   right = 1;
   /** @type {Arrow[]} */
   arrows = [];
+  /** One arrow in this many was drawn. */
+  stride = 1;
 
   /** @param {Timeline} timeline */
   constructor(timeline) {
     this.timeline = timeline;
     this.to = this.length = timeline.end_ns - timeline.start_ns;
-    this.pitch = clamp(Math.floor(448 / timeline.lanes.length), 14, 48);
-    this.bar = this.pitch - Math.max(3, Math.round(this.pitch * 0.3));
+    this.pitch = clamp(Math.floor(512 / timeline.lanes.length), 4, 48);
+    this.bar = this.pitch - Math.round(this.pitch * 0.3);
     this.rows = new Map(timeline.lanes.map((lane, row) => [lane.worker, row]));
     /** @type {Placed[][]} */
     this.lanes = timeline.lanes.map(({ worker, spans }) => {
@@ -41,6 +46,7 @@ export class Lanes {
       if (rest > 0) placed.push({ worker, start: end, span: [rest, ACTIVITY.WAITING, null, 0, 0, null, 0] });
       return placed;
     });
+    this.spans = this.lanes.flat();
   }
 
   /** @param {number} time */
@@ -115,6 +121,7 @@ export class Lanes {
     this.right = width - 8;
     ctx.fillStyle = colour("muted");
     this.timeline.lanes.forEach(({ worker }, row) => {
+      if (row % Math.ceil(12 / this.pitch)) return;
       ctx.fillText(fitted(ctx, names[row], this.left - 8), 0, this.top(worker) + this.bar / 2);
     });
     this.#drawAxis(ctx, colour, height);
@@ -160,18 +167,21 @@ export class Lanes {
    */
   #drawSpans(ctx, colour, { run, operator: selected }) {
     const hatch = hatching(ctx, colour("idle"));
-    for (const placed of this.lanes.flat()) {
+    for (const placed of this.spans) {
       const { worker, start, span } = placed;
       const [ns, , operator, flags] = span;
       if (start > this.to || start + ns < this.from) continue;
-      const [[x0, x1], top] = [this.#edges(placed), this.top(worker)];
+      // Each half of a pixel shows the span at its edge, so the work is bounded by the canvas.
+      const [x0, x1] = this.#edges(placed).map((x) => Math.round(2 * x) / 2);
+      if (x0 === x1) continue;
+      const top = this.top(worker);
       const isWork = flags & FLAG.WORK;
       const name = isWork ? run.colour(operator ?? "unowned", selected) : "waiting";
       const faded = selected !== null && operator !== selected && isWork;
       ctx.globalAlpha = faded ? 0.25 : 1;
       ctx.fillStyle = isWaiting(span) && !(flags & FLAG.ON_PATH) ? hatch : colour(name);
       ctx.fillRect(x0, top, x1 - x0 - (x1 - x0 > 4 ? 0.5 : 0), this.bar);
-      if (x1 - x0 > 48 && this.bar >= 13 && (isWork || isWaiting(span))) {
+      if (x1 - x0 > (isWork ? 48 : 120) && this.bar >= 13 && (isWork || isWaiting(span))) {
         const label = operator ? run.title(operator) : isWork ? "" : "waiting";
         ctx.globalAlpha = 1;
         ctx.fillStyle = colour(!isWork ? "muted" : faded ? "text" : "on-colour");
@@ -188,8 +198,9 @@ export class Lanes {
   #drawArrows(ctx, colour) {
     const visible = this.arrows.filter(([sent, arrived]) => sent <= this.to && arrived >= this.from);
     ctx.strokeStyle = ctx.fillStyle = colour("messages");
-    ctx.globalAlpha = clamp(8 / Math.sqrt(visible.length), 0.12, 0.9);
-    for (const arrow of visible) {
+    ctx.globalAlpha = clamp(6 / Math.sqrt(visible.length), 0.12, 0.9);
+    this.stride = Math.ceil(visible.length / MOST_ARROWS);
+    for (const arrow of visible.filter((_, index) => index % this.stride === 0)) {
       const [x0, y0, x1, y1] = this.#ends(arrow);
       const angle = Math.atan2(y1 - y0, x1 - x0);
       ctx.setLineDash(arrow[4] === ACTIVITY.DATA || x1 - x0 > 1e4 ? [] : [3, 3]);
@@ -197,6 +208,7 @@ export class Lanes {
       ctx.moveTo(x0, y0);
       ctx.lineTo(x1, y1);
       ctx.stroke();
+      if (visible.length > CROWD) continue;
       ctx.beginPath();
       ctx.moveTo(x1, y1);
       for (const side of [-0.4, 0.4]) ctx.lineTo(x1 - 8 * Math.cos(angle + side), y1 - 8 * Math.sin(angle + side));
@@ -217,7 +229,7 @@ export class Lanes {
       line.lineTo(this.x(from), this.top(worker) + this.bar);
       line.lineTo(this.x(until), this.top(worker) + this.bar);
     }
-    const crowded = visits.filter(([, from, until]) => from <= this.to && until >= this.from).length > 150;
+    const crowded = visits.filter(([, from, until]) => from <= this.to && until >= this.from).length > CROWD;
     ctx.lineJoin = "round";
     [ctx.strokeStyle, ctx.lineWidth] = [colour("surface"), 5];
     if (!crowded) ctx.stroke(line);
@@ -244,7 +256,7 @@ function fitted(ctx, text, width) {
 function hatching(ctx, colour) {
   const tile = new OffscreenCanvas(6, 6);
   const pen = tile.getContext("2d");
-  if (pen) [pen.strokeStyle, pen.globalAlpha] = [colour, 0.55];
+  if (pen) [pen.strokeStyle, pen.globalAlpha] = [colour, 0.85];
   pen?.stroke(new Path2D("M-1 7 L7 -1 M-1 1 L1 -1 M5 7 L7 5"));
   return ctx.createPattern(tile, "repeat") ?? colour;
 }

@@ -96,7 +96,9 @@ export function operators(section, app) {
    */
   function row(operator, all) {
     const { id, name } = operator;
-    const place = [...app.run.scopes(id), id.length < 10 && `#${id}`].filter(Boolean).join(" › ");
+    const scopes = app.run.scopes(id).join(" › ");
+    const parts = [operator.role === "scope" && "(own time)", scopes && `in ${scopes}`, id.length < 10 && `#${id}`];
+    const place = parts.filter(Boolean).join(" ");
     const attributes = { class: "part", title: `${name} ${place}`, "aria-pressed": id === app.operator };
     const label = [
       swatch(app.run.colour(id, app.operator)),

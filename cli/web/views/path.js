@@ -62,7 +62,9 @@ export function pathByOperator(app) {
   const weight = run.page.operators_left_out
     ? 1 - sum(parts.map((part) => part.weight))
     : sum(others.map((o) => run.weight(o)));
-  parts.push({ id: "others", weight, busy_ns: sum(others.map((operator) => operator.busy_ns)) });
+  const busy = (/** @type {typeof others} */ some) => sum(some.map((operator) => operator.busy_ns));
+  const busy_ns = run.page.operators_left_out ? run.page.busy_ns - busy(shown) : busy(others);
+  parts.push({ id: "others", weight, busy_ns });
   const rows = parts
     .filter((part) => !(part.id in run.rest) || part.weight >= 0.005)
     .map((part) => ({
@@ -80,7 +82,11 @@ export function pathByWorker(run) {
   const all = page.workers.toSorted((a, b) => run.weight(b) - run.weight(a));
   const others = all.length > MOST_WORKERS + 1 ? all.splice(MOST_WORKERS) : [];
   const rows = all.map((worker) => ({
-    name: h("span", { class: "part", title: worker.host }, h("span", {}, worker.name)),
+    name: h(
+      "span",
+      { class: "part", title: [worker.name, worker.host].filter(Boolean).join(" on ") },
+      h("span", {}, worker.name),
+    ),
     weight: run.weight(worker),
     busy_ns: worker.busy_ns,
     colour: "muted",

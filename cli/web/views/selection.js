@@ -31,7 +31,11 @@ export const selection = (section, app) => () => {
         [
           [run.measure, percent(run.weight(operator))],
           ["Busy", duration(operator.busy_ns)],
-          ["Records in → out", `${count(operator.records_in)} → ${count(operator.records_out)}`],
+          [
+            "Records in → out",
+            operator.records_in + operator.records_out > 0 &&
+              `${count(operator.records_in)} → ${count(operator.records_out)}`,
+          ],
           ["Busiest on", busiest?.join(", ")],
         ],
         "figures",

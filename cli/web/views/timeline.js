@@ -19,6 +19,7 @@ const ARROWS = {
   "All messages": () => true,
   "No messages": () => false,
 };
+const FEW_ARROWS = 60;
 const HELP = "Drag or ← → to pan; Ctrl+scroll, double-click or + − to zoom; N and P step along the path.";
 
 /** @type {View} */
@@ -27,9 +28,11 @@ export function timeline(section, app) {
   let lanes;
   /** @type {Placed | undefined} */
   let outlined;
+  /** Whether the reader has chosen which messages to see. Until then, all are shown where they are few. */
+  let chosen = false;
   const canvas = h("canvas", { tabindex: 0, role: "application", "aria-label": `Timeline. ${HELP}` });
   const options = Object.keys(ARROWS).map((name) => h("option", {}, name));
-  const choice = h("select", { "aria-label": "Arrows", onchange: paint }, options);
+  const choice = h("select", { "aria-label": "Arrows", onchange: () => ((chosen = true), paint()) }, options);
   const [range, bottom, top] = [h("span", { class: "note range" }), h("div"), heading("", "")];
   const controls = h(
     "div",
@@ -47,7 +50,8 @@ export function timeline(section, app) {
     if (!lanes) return;
     lanes.arrows = lanes.timeline.arrows.filter(ARROWS[choice.value]);
     lanes.draw(canvas, app, outlined);
-    range.textContent = `Showing ${duration(lanes.to - lanes.from)} of ${duration(lanes.length)}`;
+    const sampled = lanes.stride > 1 ? `, and 1 arrow in ${lanes.stride}` : "";
+    range.textContent = `Showing ${duration(lanes.to - lanes.from)} of ${duration(lanes.length)}${sampled}`;
   }
 
   /**
@@ -76,7 +80,7 @@ export function timeline(section, app) {
   function step(direction) {
     if (!lanes) return;
     const width = lanes.to - lanes.from;
-    const path = lanes.lanes.flat().filter(({ span }) => span[3] & FLAG.ON_PATH && span[0] > width / 500);
+    const path = lanes.spans.filter(({ span }) => span[3] & FLAG.ON_PATH && span[0] > width / 500);
     path.sort((a, b) => direction * (a.start - b.start));
     outlined = path.find(({ start }) => !outlined || direction * (start - outlined.start) > 0) ?? outlined;
     if (!outlined) return;
@@ -154,7 +158,9 @@ export function timeline(section, app) {
     if (!detail || lanes?.timeline.start_ns !== detail.start_ns)
       [lanes, outlined] = [detail && new Lanes(detail), undefined];
     canvas.hidden = controls.hidden = !detail;
-    const when = `${duration(window.end_ns - window.start_ns)} long, ${duration(window.start_ns)} into the run.`;
+    if (detail && !chosen) choice.selectedIndex = detail.arrows.length > FEW_ARROWS ? 0 : 2;
+    const start = window.start_ns ? `${duration(window.start_ns)} into` : "at the start of";
+    const when = `${duration(window.end_ns - window.start_ns)} long, ${start} the run.`;
     top.firstElementChild?.replaceWith(heading(run.windowName(window), detail ? `${when} ${HELP}` : when).children[0]);
     fill(bottom, detail ? [h("footer", {}, legend(app, detail), range), caveats(run, detail)] : missing(run, window));
     paint();
@@ -194,10 +200,10 @@ function caveats(run, { resolution_ns, arrows_left_out, lanes_left_out, slack_un
   const notes = [
     resolution_ns > 0 && `Activities shorter than ${duration(resolution_ns)} are merged.`,
     arrows_left_out > 0 && `${counted(arrows_left_out, ["lesser message is", "lesser messages are"])} left out.`,
-    lanes_left_out > 0 && `The ${counted(lanes_left_out, run.words.worker)} with the least work are left out.`,
+    lanes_left_out > 0 && `Not shown, as they did the least: ${counted(lanes_left_out, run.words.worker)}.`,
   ].filter(Boolean);
   const command =
-    run.page.windows > 1
+    run.page.windows > 1 && !lanes_left_out
       ? run.commandFor({ epoch, start_ns, end_ns })
       : run.command("export", "--to perfetto -o trace.json");
   const local = `Slack here is local: it counts as if the run ended at ${duration(slack_until_ns ?? 0)}.`;

@@ -1,7 +1,7 @@
 // Who waits for whom: a matrix of blocked time, and its largest causes in words.
 
 import { facts, fill, h, heading, meter } from "#web/dom.js";
-import { capitalized, counted, duration, percent, share, sum } from "#web/format.js";
+import { capitalized, counted, duration, percent, share } from "#web/format.js";
 import * as tooltip from "#web/tooltip.js";
 import { partButton } from "#web/views/path.js";
 
@@ -32,10 +32,12 @@ export function waits(section, app) {
     if (drawn !== run) fill(left, matrix(run));
     drawn = run;
 
-    const total = sum(page.waits.map(([, , ns]) => ns));
-    const byWorker = [...page.waiters, null].map((cause) => ({
-      name: h("span", { class: "part" }, h("span", {}, cause === null ? capitalized(IN_FLIGHT) : run.worker(cause))),
-      ns: sum(page.waits.filter((wait) => wait[1] === cause).map(([, , ns]) => ns)),
+    const total = page.blocked_ns;
+    const inFlight = { name: capitalized(IN_FLIGHT), caused_waiting_ns: page.in_flight_ns };
+    const longest = [...page.workers, inFlight].sort((a, b) => b.caused_waiting_ns - a.caused_waiting_ns);
+    const byWorker = longest.slice(0, CAUSES).map(({ name, caused_waiting_ns }) => ({
+      name: h("span", { class: "part", title: name }, h("span", {}, name)),
+      ns: caused_waiting_ns,
       colour: "muted",
     }));
     const causing = page.operators.toSorted((a, b) => b.caused_waiting_ns - a.caused_waiting_ns).slice(0, CAUSES);
@@ -58,17 +60,9 @@ export function waits(section, app) {
  * @param {number} total
  */
 function causes(title, all, total) {
-  const top = all
-    .filter(({ ns }) => share(ns, total) >= 0.005)
-    .sort((a, b) => b.ns - a.ns)
-    .slice(0, CAUSES);
+  const top = all.filter(({ ns }) => share(ns, total) >= 0.005);
   const rows = top.map(({ name, ns, colour }) => {
-    const gauge = h(
-      "span",
-      { class: "gauge wide" },
-      h("span", {}, duration(ns)),
-      meter(Math.min(1, ns / total), colour),
-    );
+    const gauge = h("span", { class: "gauge wide" }, h("span", {}, duration(ns)), meter(ns / total, colour));
     return h("tr", {}, h("th", { scope: "row" }, name), h("td", {}, gauge));
   });
   const head = h("tr", {}, h("th", { scope: "col" }, title), h("th", { scope: "col" }, "Blocked time"));
