@@ -30,7 +30,7 @@ export function duration(ns) {
  */
 export function ticks(from, to, most) {
   const size = unitOf(to)[1];
-  const least = Math.max(1, (to - from) / most) / size;
+  const least = Math.max(1, (to - from) / Math.max(1, most)) / size;
   const power = 10 ** Math.floor(Math.log10(least));
   const step = ([1, 2, 5].find((factor) => factor * power >= least) ?? 10) * power * size;
   const first = Math.ceil(from / step);

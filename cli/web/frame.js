@@ -34,7 +34,7 @@ export function frame(root, redraw) {
 
   let width = parts.main.clientWidth;
   new ResizeObserver(() => {
-    if (width !== parts.main.clientWidth) requestAnimationFrame(redraw);
+    if (parts.main.clientWidth && width !== parts.main.clientWidth) requestAnimationFrame(redraw);
     width = parts.main.clientWidth;
   }).observe(parts.main);
   return parts;
