@@ -87,14 +87,17 @@ impl OpenMessages {
                 return false;
             }
             if expired(sent) || deafness.through.is_some_and(|through| sent <= through) {
-                never_received(key, sent, config, problems);
+                if !deafness.joined_after(sent) {
+                    never_received(key, sent, config, problems);
+                }
                 return false;
             }
             in_flight.push(message(key, sent));
             true
         });
         self.receipts.retain(|key, time| {
-            if expired(time) {
+            let earliest_send = time.saturating_sub(config.horizon_ns());
+            if expired(time) && !deafness(key.receiver).joined_after(earliest_send) {
                 let describe = || format!("{} arrived that was never sent", key.describe(config));
                 problems.add(ProblemKind::UnmatchedReceive, time, describe);
             }
@@ -144,9 +147,23 @@ pub(crate) struct Deafness {
     pub through: Option<u64>,
     /// Those on these ranges of channels, first to last. They are expected, and no problem.
     closed: BTreeMap<u64, u64>,
+    /// Whether the run was joined midway: the worker resumed before it had any record.
+    joined: bool,
+    pub first_record: Option<u64>,
 }
 
 impl Deafness {
+    /// `next_record` is the time of the first record in the same run.
+    pub fn resume(&mut self, time: u64, next_record: Option<u64>) {
+        self.through = time.checked_sub(1);
+        self.joined |= self.first_record.is_none() && next_record.is_none_or(|next| time <= next);
+    }
+
+    /// Whether a message sent at `time` is expected to lack an end, since nobody recorded yet.
+    fn joined_after(&self, time: u64) -> bool {
+        self.joined && self.first_record.is_none_or(|first| time <= first)
+    }
+
     pub fn close(&mut self, mut first: u64, mut last: u64) {
         while let Some((&from, &to)) = self.closed.range(..=last.saturating_add(1)).next_back()
             && to.saturating_add(1) >= first

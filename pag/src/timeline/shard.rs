@@ -217,13 +217,15 @@ impl Part {
             time: last.timestamp,
             lane: *lane,
         }));
+        let first_record = run.events.first().map(|event| event.timestamp);
         for sample in &run.samples {
             match sample.sample {
                 Reading::ChannelsClosed(first, last) => deafness.close(first, last),
-                Reading::Resumed => deafness.through = sample.timestamp.checked_sub(1),
+                Reading::Resumed => deafness.resume(sample.timestamp, first_record),
                 _ => self.samples.push(sample.clone()),
             }
         }
+        deafness.first_record = deafness.first_record.or(first_record);
         if run.next_epoch.is_none() {
             deafness.through = Some(u64::MAX);
         }

@@ -4,8 +4,11 @@ use std::time::Duration;
 
 use tautline_logformat::ActivityType::{self, DataMessage, Processing, Waiting};
 use tautline_logformat::EventType::{self, End, Received, Sent, Start};
-use tautline_logformat::{LogRecord, ProblemKind};
-use tautline_pag::{Charge, Config, Scenario, Summary, Windows};
+use tautline_logformat::sample::Reading;
+use tautline_logformat::{Event, LogRecord, ProblemKind, Sample};
+use tautline_pag::{Charge, Config, Output, Placement, Scenario, Slicer, Summary, Windows};
+use timely::dataflow::operators::ToStream;
+use timely::dataflow::operators::capture::{self, Capture};
 
 use crate::drive::{Batching, analyse};
 use crate::{path, random};
@@ -144,4 +147,44 @@ fn the_path_spans_a_run_however_it_is_mangled() {
             );
         }
     }
+}
+
+#[test]
+fn messages_from_before_a_run_was_joined_are_no_problem() {
+    let rows = [
+        (0, 0, DataMessage, Sent, Some(1)),
+        (2, 1, Waiting, Start, None),
+        (3, 1, Waiting, End, None),
+        (3, 0, DataMessage, Received, Some(1)),
+        (70_000, 0, DataMessage, Received, Some(1)),
+        (70_000, 0, DataMessage, Sent, Some(1)),
+    ];
+    let strays = |joined: &'static [(u64, u64)]| {
+        let outputs = timely::execute_directly(move |worker| {
+            let config = Config::new([0, 1]);
+            let placement = Placement::in_turn(&config, 1);
+            let mut slicer = Slicer::new(&config, &placement);
+            for record in records(&rows) {
+                slicer.extend(record.local_worker, Event::from_record(&record).as_slice());
+            }
+            for &(ms, worker) in joined {
+                slicer.sample(Sample::new(ms * 1_000_000, worker, Reading::Resumed));
+            }
+            worker.dataflow(|scope| {
+                let slices = slicer.finish().to_stream(scope);
+                tautline_pag::analyze_slices(slices, &config, &placement).capture()
+            })
+        });
+        let last = outputs.iter().filter_map(|event| match event {
+            capture::Event::Messages(_, mut outputs) => outputs.pop(),
+            capture::Event::Progress(_) => None,
+        });
+        let Some(Output::Summary(summary)) = last.last() else { panic!("no summary") };
+        problems(&summary)
+    };
+    let each =
+        |count| [ProblemKind::UnmatchedSend, ProblemKind::UnmatchedReceive].map(|k| (k, count));
+    assert_eq!(strays(&[]), each(2));
+    assert_eq!(strays(&[(0, 0), (2, 1)]), each(1));
+    assert_eq!(strays(&[(4, 0), (4, 1)]), each(2), "a gap later in the run excuses nothing");
 }
