@@ -11,6 +11,7 @@ mod engine;
 mod export;
 mod findings;
 mod json;
+mod live;
 mod options;
 mod output;
 mod profile;

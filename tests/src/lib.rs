@@ -87,6 +87,15 @@ impl Running {
         assert_eq!(unsafe { libc::kill(self.child.id() as libc::pid_t, signal) }, 0);
     }
 
+    /// What it has printed so far, on standard output and on standard error.
+    pub fn so_far(&self) -> [String; 2] {
+        self.outputs.each_ref().map(|file| {
+            let mut bytes = vec![0; file.metadata().unwrap().len() as usize];
+            std::os::unix::fs::FileExt::read_exact_at(file, &mut bytes, 0).unwrap();
+            String::from_utf8_lossy(&bytes).into_owned()
+        })
+    }
+
     #[track_caller]
     pub fn finish(mut self) -> Finished {
         let status = eventually("the process ends", || self.child.try_wait().unwrap());

@@ -63,7 +63,6 @@ impl Evaluator {
 
     /// Says that no epoch has closed for `stalled`. `cause` is a sentence on what holds it up.
     /// A rule fires once in a stall, however often this is called.
-    #[allow(dead_code, reason = "only a live run has a clock")]
     pub fn tick(
         &mut self,
         stalled: Duration,

@@ -1,17 +1,20 @@
 //! The commands, one in each module.
 
 mod analyze;
+mod attach;
 mod check;
 mod diff;
 mod export;
 mod record;
 mod report;
+mod watch;
 mod what_if;
 
 use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
+pub use record::holds_recording;
 
 /// Tells you what held a parallel dataflow up, and what a fix would gain
 #[derive(Parser)]
@@ -36,6 +39,8 @@ enum Command {
     Check(check::Check),
     Report(report::Report),
     Export(export::Export),
+    Watch(watch::Watch),
+    Attach(attach::Attach),
     /// Print a script that completes these commands in a shell
     Completions {
         /// The shell that will read it
@@ -53,6 +58,8 @@ impl Cli {
             Command::Check(command) => command.run(),
             Command::Report(command) => command.run(),
             Command::Export(command) => command.run(),
+            Command::Watch(command) => command.run(),
+            Command::Attach(command) => command.run(),
             Command::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut Self::command(), "tautline", &mut script);

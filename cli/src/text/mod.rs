@@ -8,7 +8,7 @@ mod style;
 pub use details::{chain, operator_table, wait_table, window_line};
 pub use headline::{headline, subject, whereabouts};
 pub use overview::{overview, problems};
-pub use style::{BOLD, change, table, wrapped};
+pub use style::{BOLD, bar, change, table, wrapped};
 
 use std::io::Write;
 

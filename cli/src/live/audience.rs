@@ -1,0 +1,228 @@
+//! Showing windows, stalls and alerts as they come, and the summary at the end.
+
+use std::io::{self, BufWriter, Stdout, Write};
+use std::process::ExitCode;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, ensure};
+use serde::Serialize;
+use tautline_logformat::Problem;
+use tautline_logformat::recording::Header;
+use tautline_pag::{Config, Output, Summary, Window, Windows};
+
+use super::Options;
+use super::intake::{Health, Intake};
+use super::stall::{Cause, Progress, Stall};
+use super::status::{Recent, Status};
+use super::subscribers::Subscribers;
+use super::terminal::Terminal;
+use crate::alerts::{Alert, Evaluator, Rule};
+use crate::catalog::Catalog;
+use crate::findings::Advice;
+use crate::options::Format;
+use crate::profile::{Profile, Tally};
+use crate::units::counted;
+use crate::{json, output, text};
+
+const STATUS_BEAT: Duration = Duration::from_secs(1);
+/// How long the subscribers get at the end, for what is still queued.
+const LAST_DELIVERY: Duration = Duration::from_secs(2);
+
+/// One line of JSON.
+#[derive(Serialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+enum Line<'a> {
+    Window {
+        complete: bool,
+        #[serde(flatten)]
+        window: &'a json::Epoch,
+    },
+    Stall(&'a Stall),
+    Alert(&'a Alert),
+    Summary(&'a json::Analysis<'a>),
+}
+
+pub struct Audience {
+    intake: Arc<Intake>,
+    /// Standard output, if the format is JSON.
+    lines: Option<BufWriter<Stdout>>,
+    terminal: Terminal,
+    subscribers: Subscribers,
+    strict: bool,
+    /// The rules go to the evaluator once the workers are known.
+    rules: Vec<Rule>,
+    evaluator: Evaluator,
+    config: Config,
+    tally: Tally,
+    /// What the analysis has found wrong so far.
+    problems: Vec<Problem>,
+    progress: Progress,
+    /// The cause of the stall that was announced, while it lasts.
+    announced: Option<Cause>,
+    recent: Recent,
+    status: Status,
+    status_shown: Instant,
+}
+
+impl Audience {
+    pub fn new(options: &Options, rules: Vec<Rule>, intake: &Arc<Intake>) -> Result<Self> {
+        ensure!(
+            !rules.is_empty() || (options.alert_log.is_none() && options.webhook.is_none()),
+            "there are no alerts to send: give --rules, or a limit such as --max-epoch 100ms"
+        );
+        Ok(Self {
+            intake: intake.clone(),
+            lines: (options.format == Format::Json).then(|| BufWriter::new(io::stdout())),
+            terminal: Terminal::new(),
+            subscribers: Subscribers::new(options, intake)?,
+            strict: options.strict,
+            rules,
+            evaluator: Evaluator::new(Vec::new(), &[]),
+            config: Config::new([]),
+            tally: Tally::default(),
+            problems: Vec::new(),
+            progress: Progress::default(),
+            announced: None,
+            recent: Recent::default(),
+            status: Status::default(),
+            status_shown: Instant::now(),
+        })
+    }
+
+    pub fn say(&mut self, line: &str) {
+        self.terminal.say(line);
+    }
+
+    /// `shared` says whether a program writes to the same terminal.
+    pub fn begin(&mut self, shared: bool) {
+        if !shared {
+            self.terminal.take_over();
+        }
+    }
+
+    /// Takes the first stream's header.
+    pub fn meet(&mut self, run: &Header, config: &Config) {
+        self.evaluator = Evaluator::new(std::mem::take(&mut self.rules), config.workers());
+        self.config = config.clone();
+        self.status_shown = Instant::now();
+        let title = if run.program.is_empty() { "a stream" } else { &run.program };
+        self.terminal.say(&format!("Watching {title}, with {}.", counted(run.workers, "worker")));
+    }
+
+    /// `origin` is the time from which the output counts.
+    pub fn show(&mut self, output: Output, origin: u64) -> Result<()> {
+        match output {
+            Output::Window(window) => self.window(window, origin)?,
+            Output::Problems(problems) => self.problems = problems,
+            _ => {}
+        }
+        Ok(())
+    }
+
+    pub fn flush(&mut self) -> Result<()> {
+        Ok(self.lines.as_mut().map_or(Ok(()), Write::flush)?)
+    }
+
+    /// Takes the state of the streams, `elapsed` after the previous one.
+    pub fn tick(&mut self, health: &Health, elapsed: Duration) -> Result<()> {
+        self.intake.notices().into_iter().for_each(|notice| self.terminal.warn(notice));
+        if health.workers.is_empty() {
+            return Ok(());
+        }
+        let catalog = self.intake.catalog();
+        self.progress.tick(health, elapsed);
+        let stall = self.stall(health, &catalog)?;
+        let cause = self.progress.cause(health, &catalog).explain(health, &catalog);
+        let alerts = self.evaluator.tick(self.progress.held, cause.as_deref(), &catalog);
+        self.raise(alerts)?;
+        if self.status_shown.elapsed() >= STATUS_BEAT {
+            self.status_shown = Instant::now();
+            self.terminal.count_alerts();
+            self.status.follow(std::mem::take(&mut self.recent), &catalog);
+            self.status.set_streams(health, &catalog, stall.map(|stall| stall.message));
+            if self.lines.is_none() {
+                self.terminal.status(&self.status);
+            }
+        }
+        Ok(())
+    }
+
+    /// Prints the summary, and gives the exit status.
+    pub fn finish(mut self, summary: Result<Summary>) -> Result<ExitCode> {
+        self.terminal.close(Instant::now() + LAST_DELIVERY);
+        let missed = self.subscribers.close(Instant::now() + LAST_DELIVERY);
+        self.intake.notices().iter().chain(&missed).for_each(|notice| text::warning(notice));
+        let summary = summary?;
+        ensure!(summary.records > 0, "no records came, so there is nothing to show");
+
+        let (catalog, problems) = (self.intake.catalog(), self.intake.problems());
+        let profile = self.tally.finish(summary, catalog, &self.config, problems);
+        let fired = self.evaluator.outcomes().filter(|rule| rule.fired > 0);
+        let fired: Vec<_> = fired
+            .map(|rule| format!("{} fired {}", rule.name, counted(rule.fired, "time")))
+            .collect();
+        let printed = summarise(self.lines.as_mut(), &profile);
+        fired.iter().for_each(|line| text::warning(line));
+        output::verdict(fired.is_empty() && (!self.strict || profile.problems.is_empty()), printed)
+    }
+
+    fn window(&mut self, window: Window, origin: u64) -> Result<()> {
+        let catalog = self.intake.catalog();
+        let complete = self.intake.is_whole(origin + window.start_ns, origin + window.end_ns);
+        if let Some(out) = &mut self.lines {
+            print(out, &Line::Window { complete, window: &json::Epoch::new(&window, &catalog) })?;
+        }
+        self.tally.add(&window);
+        self.recent.add(&window);
+        // The last window is cut short by leaving, which must not resolve an alert or fire one.
+        if complete || !self.intake.is_over() {
+            let alerts = self.evaluator.window(&window, &catalog);
+            self.raise(alerts)?;
+        }
+        Ok(())
+    }
+
+    /// Announces a stall when it begins, when its cause changes, and when it is over.
+    fn stall(&mut self, health: &Health, catalog: &Catalog) -> Result<Option<Stall>> {
+        let stall = self.progress.is_overdue().then(|| self.progress.stall(health, catalog));
+        // Whoever chose fixed windows may have no epochs to close.
+        let by_epoch = !matches!(self.config.windows, Windows::Fixed(_));
+        let stall = stall.filter(|stall| by_epoch || stall.cause.has_silent());
+        let cause = stall.as_ref().map(|stall| stall.cause.clone());
+        if std::mem::replace(&mut self.announced, cause) != self.announced {
+            match &stall {
+                Some(stall) => {
+                    self.terminal.warn(stall.message.clone());
+                    self.lines.iter_mut().try_for_each(|out| print(out, &Line::Stall(stall)))?;
+                }
+                None => self.terminal.say("The stall is over."),
+            }
+        }
+        Ok(stall)
+    }
+
+    fn raise(&mut self, alerts: Vec<Alert>) -> Result<()> {
+        for alert in alerts {
+            let line = serde_json::to_string(&Line::Alert(&alert))?;
+            self.subscribers.publish(&line);
+            self.terminal.alert(&alert.to_string());
+            self.lines.iter_mut().try_for_each(|out| writeln!(out, "{line}"))?;
+        }
+        Ok(())
+    }
+}
+
+fn summarise(lines: Option<&mut BufWriter<Stdout>>, profile: &Profile) -> Result<()> {
+    let advice = Advice::without_replay(profile);
+    let Some(out) = lines else {
+        return output::to_stdout(|out| Ok(text::overview(out, profile, &advice)?));
+    };
+    print(out, &Line::Summary(&json::Analysis::new(profile, &advice)))?;
+    Ok(out.flush()?)
+}
+
+fn print(out: &mut impl Write, line: &Line<'_>) -> Result<()> {
+    serde_json::to_writer(&mut *out, line)?;
+    Ok(writeln!(out)?)
+}

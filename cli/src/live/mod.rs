@@ -1,0 +1,158 @@
+//! Analysing a program while it runs.
+//!
+//! ```text
+//! sources ── intake ── analysis ── audience ─┬─ standard output
+//!  a thread   bounded   the same    this      ├─ terminal, alert file, webhook (a thread each)
+//!  each       lanes     dataflow    thread    └─ dashboard
+//! ```
+//!
+//! Every queue is bounded. If the analysis falls behind, the sockets fill and the program drops
+//! records and says so. If a subscriber falls behind, it misses alerts and the user is told.
+
+mod analysis;
+mod audience;
+mod ending;
+mod intake;
+mod open;
+mod options;
+mod outlet;
+mod save;
+mod secret;
+mod sources;
+mod stall;
+mod status;
+mod subscribers;
+mod terminal;
+
+use std::process::ExitCode;
+use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use analysis::Analysis;
+use anyhow::{Result, bail};
+use audience::Audience;
+pub use ending::Program;
+use ending::{Ending, Source};
+use intake::Intake;
+pub use options::{Options, bind};
+use save::Saver;
+pub use secret::Secret;
+use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::flag;
+use tautline_pag::{Output, Summary};
+
+use crate::text;
+
+/// How often the streams' health, the clock and the program are looked at.
+const TICK: Duration = Duration::from_millis(50);
+/// The most that one tick counts for. A profiler that was stopped must not blame the workers.
+const LONGEST_TICK: Duration = Duration::from_millis(250);
+
+/// A live analysis that is ready for its streams.
+pub struct Live {
+    options: Options,
+    intake: Arc<Intake>,
+    saver: Option<Saver>,
+    audience: Audience,
+}
+
+impl Live {
+    /// Checks everything that the user gave. `token` is what a stream must bring.
+    pub fn new(options: Options, token: Option<Secret>) -> Result<Self> {
+        let rules = options.alerts.load(options.window.is_some())?;
+        let interrupted = Arc::new(AtomicBool::new(false));
+        for signal in [SIGINT, SIGTERM] {
+            // A second signal does not wait for the summary.
+            flag::register_conditional_shutdown(signal, 128 + signal, interrupted.clone())?;
+            flag::register(signal, interrupted.clone())?;
+        }
+        let intake = Intake::new(token, interrupted);
+        let audience = Audience::new(&options, rules, &intake)?;
+        let saver = options.output.as_ref().map(|folder| Saver::new(folder, options.max_size));
+        Ok(Self { saver: saver.transpose()?, options, intake, audience })
+    }
+
+    /// Prints a line on standard error.
+    pub fn say(&mut self, line: &str) {
+        self.audience.say(line);
+    }
+
+    /// Takes the workers that connect to `listener`, until they or `program` have ended.
+    pub fn watch(
+        self,
+        listener: std::net::TcpListener,
+        program: Option<Program>,
+    ) -> Result<ExitCode> {
+        sources::listen(listener, self.intake.clone());
+        self.run(program.map_or(Source::Port, Source::Program))
+    }
+
+    /// Joins the processes of one run.
+    pub fn attach(self, pids: &[u32]) -> Result<ExitCode> {
+        for &pid in pids {
+            sources::attach(pid, &self.intake)
+                .map_err(|error| error.context(format!("cannot attach to process {pid}")))?;
+        }
+        self.intake.expect_no_more();
+        self.run(Source::Attached)
+    }
+
+    fn run(mut self, source: Source) -> Result<ExitCode> {
+        self.audience.begin(matches!(source, Source::Program(_)));
+        let mut ending = Ending::new(source, self.options.duration);
+        let summary = self.follow(&mut ending);
+        let failure = ending.close();
+        let verdict = self.audience.finish(summary);
+        let Some((status, message)) = failure else { return verdict };
+        if let Err(error) = verdict {
+            text::error(&format!("{error:#}"));
+        }
+        text::warning(&message);
+        Ok(status)
+    }
+
+    fn follow(&mut self, ending: &mut Ending) -> Result<Summary> {
+        let (mut analysis, mut ticked, mut is_over) = (None, Instant::now(), false);
+        loop {
+            if analysis.is_none()
+                && let Some(run) = self.intake.run()
+            {
+                let config = self.options.config(run.workers);
+                self.audience.meet(&run, &config);
+                let (intake, saver) = (self.intake.clone(), self.saver.take());
+                analysis =
+                    Some(Analysis::start(config, self.options.threads.into(), intake, saver)?);
+            }
+            if let Some(analysis) = &analysis {
+                for output in analysis.outputs.recv_timeout(TICK).unwrap_or_default() {
+                    match output {
+                        Output::Summary(summary) => return Ok(summary),
+                        output => self.audience.show(output, analysis.origin())?,
+                    }
+                }
+                self.audience.flush()?;
+            } else if is_over {
+                bail!(ending.why_nothing_came());
+            } else {
+                std::thread::sleep(TICK / 10);
+            }
+            if is_over || ticked.elapsed() < TICK {
+                continue;
+            }
+            let elapsed =
+                std::mem::replace(&mut ticked, Instant::now()).elapsed().min(LONGEST_TICK);
+            let health = self.intake.health(elapsed);
+            self.audience.tick(&health, elapsed)?;
+            is_over = self.intake.is_interrupted() || ending.is_due(&health, elapsed)?;
+            if is_over {
+                self.intake.finish();
+            }
+        }
+    }
+}
+
+/// A panic on any thread ends the process, so no lock is ever found poisoned.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,110 @@
+//! The flags that `watch` and `attach` share.
+
+use std::net::{TcpListener, ToSocketAddrs};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use clap::Args;
+use tautline_pag::{Config, Windows};
+
+use super::Secret;
+use crate::alerts;
+use crate::options::Format;
+use crate::units::{self, parse_positive_duration};
+
+/// How long an epoch may stay open before windows of a second stand in for it.
+const LONGEST_EPOCH: Duration = Duration::from_secs(5);
+
+#[derive(Args)]
+pub struct Options {
+    /// Stop after this long, such as 30s
+    #[arg(long, value_name = "LENGTH", value_parser = parse_positive_duration)]
+    pub duration: Option<Duration>,
+
+    /// Also save the stream as a recording, in a folder that holds none yet
+    #[arg(short, long, value_name = "DIR")]
+    pub output: Option<PathBuf>,
+
+    /// Keep only the newest part of that recording, up to this size
+    #[arg(long, value_name = "SIZE", default_value = "1GB", value_parser = parse_cap, requires = "output")]
+    pub max_size: u64,
+
+    /// How to print the results; json is one line for each window, and the summary last
+    #[arg(long, value_enum, default_value_t, help_heading = "Output")]
+    pub format: Format,
+
+    /// Serve the dashboard and /metrics here [default: a free port on 127.0.0.1]
+    #[arg(long, value_name = "HOST:PORT", help_heading = "Output")]
+    pub dashboard: Option<String>,
+
+    /// Serve no dashboard
+    #[arg(long, conflicts_with = "dashboard", help_heading = "Output")]
+    pub no_dashboard: bool,
+
+    /// Exit with status 1 if the stream has any problem
+    #[arg(long, help_heading = "Output")]
+    pub strict: bool,
+
+    /// Use fixed windows of this length instead of epochs, such as 1s
+    #[arg(long, value_name = "LENGTH", value_parser = parse_window, help_heading = "Analysis")]
+    pub window: Option<Duration>,
+
+    /// How long a message waits for its match [default: 60s]
+    #[arg(long, value_name = "LENGTH", value_parser = parse_positive_duration, help_heading = "Analysis")]
+    horizon: Option<Duration>,
+
+    /// Analysis threads
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..=256), help_heading = "Analysis")]
+    pub threads: u16,
+
+    #[command(flatten)]
+    pub alerts: alerts::Args,
+
+    /// Append each alert to this file, as a line of JSON
+    #[arg(long, value_name = "FILE", help_heading = "Alerts")]
+    pub alert_log: Option<PathBuf>,
+
+    /// Post each alert to this URL, as JSON
+    #[arg(long, value_name = "URL", help_heading = "Alerts")]
+    pub webhook: Option<String>,
+}
+
+impl Options {
+    pub(super) fn config(&self, workers: u64) -> Config {
+        let mut config = Config::new(0..workers);
+        config.horizon = self.horizon.unwrap_or(config.horizon);
+        config.windows =
+            self.window.map_or(Windows::EpochsUnlessStalled(LONGEST_EPOCH), Windows::Fixed);
+        config.keep_graph = !self.no_dashboard;
+        config
+    }
+}
+
+/// Opens a port. One that other machines can reach needs the shared token.
+pub fn bind(address: &str) -> Result<TcpListener> {
+    let failed = || format!("cannot listen on {address}");
+    let found = address.to_socket_addrs();
+    let found: Vec<_> =
+        found.with_context(|| format!("{}; write it like 127.0.0.1:7007", failed()))?.collect();
+    ensure!(
+        found.iter().all(|it| it.ip().is_loopback()) || Secret::from_environment().is_some(),
+        "{address} can be reached from other machines, so it needs a shared token: set \
+         TAUTLINE_TOKEN to the same secret here and for whatever connects"
+    );
+    TcpListener::bind(&found[..]).with_context(failed)
+}
+
+fn parse_cap(text: &str) -> Result<u64, String> {
+    let bytes = units::parse_size(text)?;
+    if bytes < 1_000_000 { Err("it must be at least 1MB".into()) } else { Ok(bytes) }
+}
+
+fn parse_window(text: &str) -> Result<Duration, String> {
+    let length = parse_positive_duration(text)?;
+    if length < Duration::from_millis(1) {
+        Err("it must be at least 1ms".into())
+    } else {
+        Ok(length)
+    }
+}

@@ -1,0 +1,112 @@
+//! The last second in a few lines.
+
+use foldhash::HashMap;
+use tautline_pag::{Charge, Window};
+
+use super::intake::{Health, Presence};
+use crate::catalog::Catalog;
+use crate::profile::{Spread, leader, slowness};
+use crate::text::{self, BOLD};
+use crate::units::{capitalized, count, counted, duration, percent, share};
+
+const PARTS: usize = 4;
+
+/// The windows since the last status.
+#[derive(Default)]
+pub struct Recent {
+    path: HashMap<Charge, u64>,
+    length_ns: u64,
+    epochs: Spread,
+    end_ns: u64,
+}
+
+impl Recent {
+    pub fn add(&mut self, window: &Window) {
+        for usage in window.usage.iter().filter(|usage| usage.path_ns > 0) {
+            let whole = leader(std::iter::once((usage.charge, 1))).map_or(usage.charge, |it| it.0);
+            *self.path.entry(whole).or_default() += usage.path_ns;
+        }
+        if window.epoch.is_some() {
+            self.epochs.add(slowness(window));
+        }
+        (self.length_ns, self.end_ns) = (self.length_ns + window.length_ns(), window.end_ns);
+    }
+}
+
+/// Everything in it is safe for a terminal.
+#[derive(Default)]
+pub struct Status {
+    /// How far the analysis is.
+    at_ns: u64,
+    /// What has most of the path, with its share, and the largest parts.
+    headline: Option<(String, f64)>,
+    parts: Vec<(String, f64)>,
+    pace: Option<String>,
+    streams: String,
+    stall: Option<String>,
+}
+
+impl Status {
+    /// Takes in the recent windows. If there were none, what it knew of the path stays.
+    pub fn follow(&mut self, recent: Recent, catalog: &Catalog) {
+        if recent.length_ns == 0 {
+            return;
+        }
+        let mut parts: Vec<_> =
+            recent.path.iter().map(|(&part, &ns)| (part, share(ns, recent.length_ns))).collect();
+        parts.sort_by(|a, b| b.1.total_cmp(&a.1));
+        (self.at_ns, self.headline) = (recent.end_ns, text::subject(catalog, &parts));
+        parts.truncate(PARTS);
+        self.parts = parts.iter().map(|(part, share)| (catalog.describe(part), *share)).collect();
+        self.pace = (recent.epochs.count() > 0).then(|| {
+            let epochs = counted(recent.epochs.count(), &catalog.engine.epoch);
+            let [median, most] = [recent.epochs.median(), recent.epochs.max()].map(duration);
+            format!("{epochs}, median {median}, slowest {most}")
+        });
+    }
+
+    pub fn set_streams(&mut self, health: &Health, catalog: &Catalog, stall: Option<String>) {
+        let workers = health.workers.iter();
+        let lost = workers.filter(|worker| worker.presence == Presence::Lost).count();
+        self.streams = format!(
+            "{}{}, {} records",
+            counted(health.workers.len() as u64, &catalog.engine.worker),
+            if lost > 0 { format!(" ({lost} lost)") } else { String::new() },
+            count(health.records)
+        );
+        self.stall = stall;
+    }
+
+    pub fn leader(&self) -> Option<&str> {
+        self.headline
+            .as_ref()
+            .filter(|_| self.pace.is_some() || self.stall.is_none())
+            .map(|it| &*it.0)
+    }
+
+    pub fn line(&self) -> String {
+        let pace = self.pace.as_ref().map(|pace| format!(" {}.", capitalized(pace)));
+        format!("[{:>7}] {}{}", duration(self.at_ns), self.sentence(), pace.unwrap_or_default())
+    }
+
+    pub fn block(&self) -> String {
+        let mut lines = vec![String::new(), format!("{BOLD}{}{BOLD:#}", self.sentence())];
+        let bar = |(name, share): &(String, f64)| {
+            format!("  {} {:>4}  {name}", text::bar(*share, 20), percent(*share))
+        };
+        lines.extend(self.parts.iter().map(bar));
+        lines.resize(2 + PARTS, String::new());
+        lines.extend(
+            self.stall.clone().or(self.pace.as_ref().map(|pace| format!("Latest: {pace}."))),
+        );
+        lines.push(format!("{} analysed, {}. Ctrl-C ends it.", duration(self.at_ns), self.streams));
+        lines.join("\n")
+    }
+
+    fn sentence(&self) -> String {
+        match &self.headline {
+            Some((subject, share)) => format!("{subject} is {} of the path.", percent(*share)),
+            None => "No window has closed yet.".into(),
+        }
+    }
+}

@@ -1,0 +1,92 @@
+//! Alerts reach their subscribers, and no subscriber holds the analysis up.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::TcpListener;
+
+use serde_json::Value;
+use tautline_tests::{run, tautline};
+
+use crate::support::*;
+
+fn hook() -> (TcpListener, String) {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("http://{}/hook", listener.local_addr().unwrap());
+    (listener, url)
+}
+
+fn answer(listener: &TcpListener) -> Value {
+    let mut request = BufReader::new(listener.accept().unwrap().0);
+    let head = (&mut request).lines().map(|line| line.unwrap().to_lowercase());
+    let head: Vec<_> = head.take_while(|line| !line.is_empty()).collect();
+    assert!(
+        head[0].starts_with("post /hook")
+            && head.contains(&"content-type: application/json".into())
+    );
+    let length = head.iter().find_map(|line| line.strip_prefix("content-length: ")).unwrap();
+    let mut body = vec![0; length.parse().unwrap()];
+    request.read_exact(&mut body).unwrap();
+    request.get_mut().write_all(b"HTTP/1.1 204 No Content\r\nconnection: close\r\n\r\n").unwrap();
+    serde_json::from_slice(&body).unwrap()
+}
+
+fn listen(flags: &[&str]) -> (Profiler, String) {
+    let mut command = live("watch", &["--listen", "127.0.0.1:0", "--max-epoch", "15ms"]);
+    let profiler = Profiler::start(command.args(flags).env("NO_PROXY", "*"));
+    let address = profiler.address();
+    (profiler, address)
+}
+
+#[test]
+fn an_alert_fires_and_resolves_with_its_evidence_everywhere() {
+    let (log, (listener, url)) = (tempfile::NamedTempFile::new().unwrap(), hook());
+    let (profiler, address) =
+        listen(&["--webhook", &url, "--alert-log", log.path().to_str().unwrap()]);
+    for mut worker in puppets(&address) {
+        worker.run(0..3);
+        worker.finish(5..8);
+    }
+    let posted = [answer(&listener), answer(&listener)];
+    let results = profiler.exits(1);
+
+    assert_eq!(
+        posted.each_ref().map(|alert| alert["state"].as_str().unwrap()),
+        ["fired", "resolved"]
+    );
+    assert_eq!(posted[0]["window"], results.epochs()[3]);
+    let logged = std::fs::read_to_string(log.path()).unwrap();
+    assert_eq!(logged.lines().map(|line| line.parse().unwrap()).collect::<Vec<Value>>(), posted);
+    assert!(results.lines.iter().filter(|line| line["type"] == "alert").eq(&posted));
+    assert!(results.stderr.contains("Epoch 5 took 30.0 ms"), "{}", results.stderr);
+}
+
+#[test]
+fn a_webhook_that_never_answers_delays_no_window() {
+    let (_deaf, url) = hook();
+    let (profiler, address) = listen(&["--webhook", &url]);
+    for mut worker in puppets(&address) {
+        (0..400).for_each(|round| worker.run(4 * round..4 * round + 2));
+        worker.writer.goodbye().unwrap();
+    }
+    // At five seconds for each of them, waiting would outlast the test's patience.
+    let results = profiler.exits(1);
+    assert_eq!(results.windows.len(), 800);
+    assert!(results.stderr.contains("798 alerts did not reach the webhook"), "{}", results.stderr);
+}
+
+#[test]
+fn a_mistake_is_reported_before_the_program_starts() {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("rules.toml"), "[[rule]]\n\nmeasure = \"speed\"\n").unwrap();
+    let mistakes: [(&[&str], &str); 4] = [
+        (&["--rules", "rules.toml"], "line 3"),
+        (&["--max-epoch", "1s", "--webhook", "localhost"], "http://"),
+        (&["--max-epoch", "1s", "--alert-log", "absent/log"], "absent/log"),
+        (&["--alert-log", "log"], "--rules"),
+    ];
+    for (flags, words) in mistakes {
+        let mut command = tautline(["watch"]);
+        run(command.args(flags).args(["--", "touch", "started"]).current_dir(&folder))
+            .refuses(&[words]);
+        assert!(!folder.path().join("started").exists());
+    }
+}
