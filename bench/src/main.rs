@@ -3,6 +3,7 @@
 mod analysis;
 mod chrome;
 mod generate;
+mod live;
 mod measure;
 mod overhead;
 mod predictions;
@@ -30,6 +31,15 @@ enum Benchmark {
         /// Pairs of runs behind each figure
         #[arg(long, default_value_t = 9)]
         repeats: usize,
+    },
+    /// How soon `watch` gives results, how many records it takes, and whether memory stays flat
+    Live {
+        /// Records in the stream that is sent at full speed
+        #[arg(long, default_value_t = 10_000_000)]
+        records: u64,
+        /// Measure only memory, over this many minutes
+        #[arg(long)]
+        minutes: Option<f64>,
     },
     /// Predict changes to the examples, then make them and compare
     Predictions {
@@ -74,6 +84,10 @@ fn main() -> anyhow::Result<()> {
         Benchmark::Memory(Size { records, .. }) => analysis::memory(records)?,
         Benchmark::Chrome(Size { records, repeats }) => chrome::rows(records / 5, repeats)?,
         Benchmark::Overhead { workers, repeats } => overhead::rows(workers, repeats)?,
+        Benchmark::Live { minutes: Some(minutes), .. } => live::memory(minutes)?,
+        Benchmark::Live { records, .. } => {
+            live::latency()?.into_iter().chain(live::throughput(records)?).collect()
+        }
         Benchmark::Predictions { repeats, spin } => return predictions::print(repeats, spin),
         Benchmark::Generate { folder, shape } => {
             println!("{} records", generate::recording(&folder, shape)?);

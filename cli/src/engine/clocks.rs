@@ -171,6 +171,20 @@ fn raise(
     None
 }
 
+/// The correction for a live run, from its least flights so far, and what the user is told of it.
+pub fn shifts(
+    workers: impl Iterator<Item = u64>,
+    catalog: &Catalog,
+    least_flights: &[(u64, u64, i64)],
+) -> (Vec<Shift>, Option<Problem>) {
+    let stream = |worker| Stream { worker, process: 0, run: None, blocks: Vec::new() };
+    let mut clocks = Clocks::new(&workers.map(stream).collect::<Vec<_>>(), catalog, false);
+    clocks.correct(least_flights);
+    let shifts = clocks.shifts();
+    let problem = problem(&shifts, catalog);
+    (shifts, problem)
+}
+
 /// Says which clocks were shifted, and by how much.
 pub fn problem(shifts: &[Shift], catalog: &Catalog) -> Option<Problem> {
     let shifted: Vec<_> = shifts.iter().filter(|shift| shift.offset_ns != 0).collect();

@@ -12,7 +12,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
-pub use clocks::Shift;
+pub use clocks::{Shift, shifts};
 use cluster::{Cluster, Peers};
 use outline::Outline;
 use pass::Job;

@@ -7,22 +7,22 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use serde::Serialize;
-use tautline_logformat::Problem;
 use tautline_logformat::recording::Header;
 use tautline_pag::{Config, Output, Summary, Window, Windows};
 
 use super::Options;
+use super::dashboard::{Board, Dashboard};
 use super::intake::{Health, Intake};
 use super::stall::{Cause, Progress, Stall};
 use super::status::{Recent, Status};
 use super::subscribers::Subscribers;
 use super::terminal::Terminal;
 use crate::alerts::{Alert, Evaluator, Rule};
-use crate::catalog::Catalog;
+use crate::catalog::{Catalog, short};
 use crate::findings::Advice;
 use crate::options::Format;
 use crate::profile::{Profile, Tally};
-use crate::units::counted;
+use crate::units::{counted, nanos};
 use crate::{json, output, text};
 
 const STATUS_BEAT: Duration = Duration::from_secs(1);
@@ -49,14 +49,13 @@ pub struct Audience {
     lines: Option<BufWriter<Stdout>>,
     terminal: Terminal,
     subscribers: Subscribers,
+    dashboard: Option<Dashboard>,
     strict: bool,
     /// The rules go to the evaluator once the workers are known.
     rules: Vec<Rule>,
     evaluator: Evaluator,
     config: Config,
     tally: Tally,
-    /// What the analysis has found wrong so far.
-    problems: Vec<Problem>,
     progress: Progress,
     /// The cause of the stall that was announced, while it lasts.
     announced: Option<Cause>,
@@ -71,17 +70,18 @@ impl Audience {
             !rules.is_empty() || (options.alert_log.is_none() && options.webhook.is_none()),
             "there are no alerts to send: give --rules, or a limit such as --max-epoch 100ms"
         );
+        let serve = || Dashboard::start(options.dashboard.as_deref(), intake);
         Ok(Self {
             intake: intake.clone(),
             lines: (options.format == Format::Json).then(|| BufWriter::new(io::stdout())),
             terminal: Terminal::new(),
             subscribers: Subscribers::new(options, intake)?,
+            dashboard: (!options.no_dashboard).then(serve).transpose()?,
             strict: options.strict,
             rules,
             evaluator: Evaluator::new(Vec::new(), &[]),
             config: Config::new([]),
             tally: Tally::default(),
-            problems: Vec::new(),
             progress: Progress::default(),
             announced: None,
             recent: Recent::default(),
@@ -96,6 +96,9 @@ impl Audience {
 
     /// `shared` says whether a program writes to the same terminal.
     pub fn begin(&mut self, shared: bool) {
+        if let Some(dashboard) = &self.dashboard {
+            self.terminal.say(&format!("Dashboard: {}", dashboard.url));
+        }
         if !shared {
             self.terminal.take_over();
         }
@@ -107,6 +110,7 @@ impl Audience {
         self.config = config.clone();
         self.status_shown = Instant::now();
         let title = if run.program.is_empty() { "a stream" } else { &run.program };
+        self.post(|board| board.run = Some((short(title), config.clone())));
         self.terminal.say(&format!("Watching {title}, with {}.", counted(run.workers, "worker")));
     }
 
@@ -114,7 +118,8 @@ impl Audience {
     pub fn show(&mut self, output: Output, origin: u64) -> Result<()> {
         match output {
             Output::Window(window) => self.window(window, origin)?,
-            Output::Problems(problems) => self.problems = problems,
+            Output::Graph(graph) => self.post(|board| board.add_graph(graph)),
+            Output::Problems(problems) => self.post(|board| board.problems = problems),
             _ => {}
         }
         Ok(())
@@ -132,7 +137,11 @@ impl Audience {
         }
         let catalog = self.intake.catalog();
         self.progress.tick(health, elapsed);
-        let stall = self.stall(health, &catalog)?;
+        let stall = self.stall(health, &catalog)?.map(|stall| stall.message);
+        self.post(|board| {
+            (board.health, board.held_ns) = (health.clone(), nanos(self.progress.held));
+            board.stall.clone_from(&stall);
+        });
         let cause = self.progress.cause(health, &catalog).explain(health, &catalog);
         let alerts = self.evaluator.tick(self.progress.held, cause.as_deref(), &catalog);
         self.raise(alerts)?;
@@ -140,7 +149,7 @@ impl Audience {
             self.status_shown = Instant::now();
             self.terminal.count_alerts();
             self.status.follow(std::mem::take(&mut self.recent), &catalog);
-            self.status.set_streams(health, &catalog, stall.map(|stall| stall.message));
+            self.status.set_streams(health, &catalog, stall);
             if self.lines.is_none() {
                 self.terminal.status(&self.status);
             }
@@ -157,7 +166,8 @@ impl Audience {
         ensure!(summary.records > 0, "no records came, so there is nothing to show");
 
         let (catalog, problems) = (self.intake.catalog(), self.intake.problems());
-        let profile = self.tally.finish(summary, catalog, &self.config, problems);
+        let mut profile = self.tally.finish(summary, catalog, &self.config, problems);
+        profile.shifts = self.intake.shifts();
         let fired = self.evaluator.outcomes().filter(|rule| rule.fired > 0);
         let fired: Vec<_> = fired
             .map(|rule| format!("{} fired {}", rule.name, counted(rule.fired, "time")))
@@ -180,7 +190,15 @@ impl Audience {
             let alerts = self.evaluator.window(&window, &catalog);
             self.raise(alerts)?;
         }
+        let records = self.intake.records();
+        self.post(|board| board.add_window(window, complete, records));
         Ok(())
+    }
+
+    fn post(&self, change: impl FnOnce(&mut Board)) {
+        if let Some(dashboard) = &self.dashboard {
+            change(&mut dashboard.board());
+        }
     }
 
     /// Announces a stall when it begins, when its cause changes, and when it is over.
@@ -206,6 +224,7 @@ impl Audience {
         for alert in alerts {
             let line = serde_json::to_string(&Line::Alert(&alert))?;
             self.subscribers.publish(&line);
+            self.post(|board| board.add_alert(&alert));
             self.terminal.alert(&alert.to_string());
             self.lines.iter_mut().try_for_each(|out| writeln!(out, "{line}"))?;
         }

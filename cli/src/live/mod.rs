@@ -11,6 +11,7 @@
 
 mod analysis;
 mod audience;
+mod dashboard;
 mod ending;
 mod intake;
 mod open;
@@ -68,6 +69,9 @@ impl Live {
             flag::register(signal, interrupted.clone())?;
         }
         let intake = Intake::new(token, interrupted);
+        if options.no_clock_correction {
+            intake.keep_clocks();
+        }
         let audience = Audience::new(&options, rules, &intake)?;
         let saver = options.output.as_ref().map(|folder| Saver::new(folder, options.max_size));
         Ok(Self { saver: saver.transpose()?, options, intake, audience })

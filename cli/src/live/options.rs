@@ -54,6 +54,10 @@ pub struct Options {
     #[arg(long, value_name = "LENGTH", value_parser = parse_positive_duration, help_heading = "Analysis")]
     horizon: Option<Duration>,
 
+    /// Take the timestamps as they are, even if messages arrive before they left
+    #[arg(long, help_heading = "Analysis")]
+    pub no_clock_correction: bool,
+
     /// Analysis threads
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..=256), help_heading = "Analysis")]
     pub threads: u16,

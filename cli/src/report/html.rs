@@ -34,7 +34,6 @@ pub enum Source<'a> {
     Index(&'a Index),
     /// The module at this URL, on the page's own server, calls `mount` of `#web/app.js` and feeds
     /// it. It may load scripts, styles and data from that server.
-    #[allow(dead_code)]
     Module(&'a str),
 }
 

@@ -146,3 +146,22 @@ fn an_input_that_is_never_advanced_is_named() {
     profiler.0.signal(libc::SIGTERM);
     profiler.exits(1);
 }
+
+#[test]
+fn a_clock_that_is_ahead_is_brought_in_line() {
+    let (profiler, address) = Profiler::listen(&[]);
+    let mut workers = [(0, "fast"), (1, "right")].map(|(worker, host)| {
+        Puppet::connect(&address, worker, |header| {
+            (header.host, header.clock) = (host.into(), host.into())
+        })
+    });
+    workers[0].ahead = 3000 * MS;
+    workers.iter_mut().for_each(|worker| worker.run(0..120));
+    profiler.goes_on(100);
+    workers.into_iter().for_each(|worker| worker.finish(120..150));
+    let results = profiler.exits(0);
+    // Messages go one way only, so their flight of 1 ms cannot be told from the clock's error.
+    assert_eq!(results.summary["clock_shifts"][1]["offset_ns"], 2999 * MS);
+    assert_eq!(kinds(&results.summary, "problems"), ["clock_skew"]);
+    assert_eq!((results.windows.len(), &results.summary["duration_ns"]), (150, &json!(1498 * MS)));
+}

@@ -1,6 +1,7 @@
 //! `watch` and `attach`, with real processes on loopback.
 
 mod alerts;
+mod dashboard;
 mod failures;
 mod guards;
 mod support;

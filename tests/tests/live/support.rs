@@ -151,6 +151,8 @@ pub fn send(address: &str, bytes: &[u8]) -> TcpStream {
 /// One of two workers, whose every record the test decides.
 pub struct Puppet {
     worker: u64,
+    /// How far its clock is ahead.
+    pub ahead: u64,
     pub writer: Writer<TcpStream>,
 }
 
@@ -159,14 +161,14 @@ impl Puppet {
         let mut header = Header::new(worker, 2);
         header.run = "ours".into();
         change(&mut header);
-        Self { worker, writer: Writer::new(send(address, b""), &header).unwrap() }
+        Self { worker, ahead: 0, writer: Writer::new(send(address, b""), &header).unwrap() }
     }
 
     /// Each epoch takes 10 ms. Worker 0 works for 4, and sends to worker 1, which works for 5.
     pub fn run(&mut self, epochs: std::ops::Range<u64>) {
         for epoch in epochs.clone() {
             let at = |ms, activity, event| {
-                Event::new((epoch * 10 + ms) * MS, activity, event).with_epoch(epoch)
+                Event::new(self.ahead + (epoch * 10 + ms) * MS, activity, event).with_epoch(epoch)
             };
             let work = |ms, event| at(ms, Processing, event).with_operator_id(self.worker);
             let message = |ms, event| {
@@ -180,7 +182,7 @@ impl Puppet {
             };
             events.iter().for_each(|event| self.writer.push(event).unwrap());
         }
-        self.writer.watermark(epochs.end * 10 * MS, epochs.end).unwrap();
+        self.writer.watermark(self.ahead + epochs.end * 10 * MS, epochs.end).unwrap();
     }
 
     pub fn finish(mut self, epochs: std::ops::Range<u64>) {

@@ -67,7 +67,13 @@ fn json_lines_give_what_their_file_gives() {
 
         let (profiler, address) = Profiler::listen(&[]);
         drop(send(&address, stream.trim_end().as_bytes()));
-        equals_offline(&profiler.exits(0), &path);
+        let results = profiler.exits(0);
+        if case == "overlapping-epochs" {
+            // A worker's epochs go back there, which those of a stream may not.
+            assert!(results.problem("late_record").contains("worker 1"));
+        } else {
+            equals_offline(&results, &path);
+        }
     }
 }
 

@@ -26,6 +26,18 @@ pub struct Batch {
     pub watermark: Option<(u64, u64)>,
 }
 
+impl Batch {
+    fn shifted(mut self, offset: i64) -> Self {
+        let times = self.events.iter_mut().map(|event| &mut event.timestamp);
+        let times = times.chain(self.samples.iter_mut().map(|sample| &mut sample.timestamp));
+        let times = times.chain(self.watermark.iter_mut().map(|mark| &mut mark.0));
+        if offset != 0 {
+            times.for_each(|time| *time = time.saturating_add_signed(offset));
+        }
+        self
+    }
+}
+
 /// An admitted stream. The workers that it has not ended when it is dropped are lost.
 pub struct Connection {
     intake: Arc<Intake>,
@@ -112,7 +124,8 @@ impl Connection {
         drop(state.unwrap_or_else(PoisonError::into_inner));
         let Some(mut state) = self.owning(worker)? else { return Ok(()) };
 
-        let Batch { events, samples, watermark } = batch;
+        let Batch { events, samples, watermark } =
+            batch.shifted(state.lanes[worker as usize].offset);
         let first = events.first().map(|event| event.timestamp);
         let last = events.iter().map(|event| event.timestamp).max();
         for time in first.into_iter().chain(last).chain(watermark.map(|mark| mark.0)) {

@@ -42,6 +42,7 @@ impl Intake {
         if state.end.is_some() {
             return;
         }
+        state.align();
         let running = |lane: &&Lane| matches!(lane.presence, Presence::Connected(_));
         let heard = state.lanes.iter().filter(running).filter(|lane| lane.still < SILENT);
         let latest = state.span.map_or(0, |span| span.1);
@@ -84,6 +85,10 @@ impl State {
         let last = self.end == Some(until);
         if until <= self.uncut && !last {
             return None;
+        }
+        if self.shifts.is_none() {
+            self.is_warm().then(|| self.align())?;
+            return self.cut();
         }
         let (earliest, through) = (std::mem::replace(&mut self.uncut, until), until.max(1) - 1);
 

@@ -54,6 +54,11 @@ impl Intake {
         Health { workers, connections: state.connections, records: state.records }
     }
 
+    /// How many records have arrived.
+    pub fn records(&self) -> u64 {
+        self.state().records
+    }
+
     /// What the user has not been told yet.
     pub fn notices(&self) -> Vec<String> {
         std::mem::take(&mut self.state().notices)

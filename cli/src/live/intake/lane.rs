@@ -64,6 +64,8 @@ pub struct Lane {
     pub unheard: Duration,
     /// Who held the frontier when it last said so.
     pub frontier: Option<Frontier>,
+    /// What is added to its timestamps, to correct its clock.
+    pub offset: i64,
     pieces: VecDeque<Piece>,
     samples: Vec<Sample>,
     waiting: usize,
@@ -112,6 +114,25 @@ impl Lane {
             (self.reached, self.still) = (time, Duration::ZERO);
         }
         self.epoch = self.epoch.max(epoch);
+    }
+
+    /// Moves its clock, before anything has been handed out.
+    pub fn shift(&mut self, offset: i64) {
+        self.offset = offset;
+        let events = self.pieces.iter_mut().flat_map(|piece| match piece {
+            Piece::Records(events) => &mut events[..],
+            Piece::Break(_) => &mut [],
+        });
+        let times = events.map(|event| &mut event.timestamp);
+        let times = times.chain(self.samples.iter_mut().map(|sample| &mut sample.timestamp));
+        for time in times.chain(&mut self.latest).chain([&mut self.reached]) {
+            *time = time.saturating_add_signed(offset);
+        }
+    }
+
+    /// The records that wait.
+    pub fn records(&self) -> impl Iterator<Item = &Event> {
+        self.blocks().flatten()
     }
 
     pub fn break_off(&mut self, gap: Option<Gap>) {

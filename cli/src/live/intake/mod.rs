@@ -4,6 +4,7 @@
 //! [`Cut`] at the latest time that every living worker has reached. Whoever shows the results asks
 //! for the [`Health`] of the streams.
 
+mod clocks;
 mod connection;
 mod cut;
 mod health;
@@ -24,6 +25,7 @@ use tautline_logformat::{Fact, Problem, ProblemKind};
 use super::lock;
 use super::secret::Secret;
 use crate::catalog::Catalog;
+use crate::engine::Shift;
 use crate::units;
 
 /// The records that may wait for a slower worker, over all lanes. They take about 150 MB.
@@ -54,6 +56,8 @@ struct State {
     span: Option<(u64, u64)>,
     /// Where the run ends, once that is decided.
     end: Option<u64>,
+    /// How the clocks were shifted, once that is decided.
+    shifts: Option<Vec<Shift>>,
     catalog: Arc<Catalog>,
     /// What the catalog has learnt since the last cut.
     new_facts: Vec<Fact>,
@@ -87,6 +91,15 @@ impl Intake {
 
     pub fn catalog(&self) -> Arc<Catalog> {
         self.state().catalog.clone()
+    }
+
+    /// Takes the timestamps as they are. Call it before any stream comes.
+    pub fn keep_clocks(&self) {
+        self.state().shifts = Some(Vec::new());
+    }
+
+    pub fn shifts(&self) -> Vec<Shift> {
+        self.state().shifts.clone().unwrap_or_default()
     }
 
     /// Tells the user of something that may happen again and again, but only once.

@@ -1,0 +1,74 @@
+//! The dashboard's server, without a browser: who gets in, and `/metrics`.
+
+use std::io::{Read, Write};
+
+use tautline_logformat::Fact;
+use tautline_logformat::fact::Operator;
+use tautline_tests::eventually;
+
+use crate::support::*;
+
+/// The server's address, and its token.
+fn server(profiler: &Profiler) -> (String, String) {
+    let url = profiler.says("http://");
+    let (address, token) = url.trim_end_matches('/').split_once('/').unwrap();
+    (address.into(), token.into())
+}
+
+fn get(address: &str, path: &str, fields: &str) -> (u16, String) {
+    let request = format!("GET {path} HTTP/1.1\r\nConnection: close\r\n{fields}\r\n\r\n");
+    let mut response = String::new();
+    send(address, request.as_bytes()).read_to_string(&mut response).unwrap();
+    (response[9..12].parse().unwrap(), response.split_once("\r\n\r\n").unwrap().1.into())
+}
+
+#[test]
+fn every_route_needs_the_token_and_the_right_host() {
+    let mut command = live("watch", &["--listen", "127.0.0.1:0"]);
+    let profiler = Profiler::start(command.env("TAUTLINE_TOKEN", "sesame"));
+    let (address, token) = server(&profiler);
+    assert!(address.starts_with("127.0.0.1:") && token.len() == 32);
+    assert_ne!(token, server(&Profiler::listen(&[]).0).1);
+
+    let status = |path: &str, fields: &str| get(&address, path, fields).0;
+    let own = format!("Host: {address}");
+    for route in ["", "data", "main.js", "metrics"] {
+        let path = format!("/{token}/{route}");
+        assert_eq!([status(&path, &own), status(&path, "Host: localhost:1")], [200, 200]);
+        assert_eq!(status(&path, "Host: elsewhere.test"), 403);
+        assert_eq!(status(&format!("/{}/{route}", &token[1..]), &own), 401);
+        assert_eq!(status(&format!("/{route}"), &own), 401);
+    }
+    let bearer = |token| status("/metrics", &format!("{own}\r\nAuthorization: Bearer {token}"));
+    assert_eq!([bearer("sesame"), bearer(&token), bearer("guess")], [200, 200, 401]);
+    assert_eq!(status(&format!("/{token}/data?span=long"), &own), 400);
+
+    let mut idle: Vec<_> = (0..70).map(|_| send(&address, b"")).collect();
+    assert_eq!(status(&format!("/{token}/"), &own), 200);
+    assert_eq!(idle[0].read(&mut [0]).unwrap(), 0, "the oldest connection is closed");
+    idle[69].write_all(b"GET").unwrap();
+}
+
+#[test]
+fn metrics_count_what_has_closed() {
+    let (profiler, port) = Profiler::listen(&["--max-epoch", "1ms"]);
+    let mut workers = puppets(&port);
+    workers[0].writer.fact(&Fact::Operator(Operator::new(0, "a \"b\\"))).unwrap();
+    workers.iter_mut().for_each(|worker| worker.run(0..5));
+    let (address, token) = server(&profiler);
+    let metrics = eventually("five windows are counted", || {
+        let (_, text) = get(&address, &format!("/{token}/metrics"), "Host: localhost");
+        let counted = ["tautline_windows_total{complete=\"true\"} 5", " 30.0"];
+        counted.iter().all(|line| text.contains(line)).then_some(text)
+    });
+    let lines = [
+        r#"tautline_critical_path_seconds_total{activity="Processing",operator="a \"b\\",worker="0"} 0.02"#,
+        r#"tautline_alerts_firing{rule="--max-epoch"} 1.0"#,
+        r#"tautline_workers{state="lost"} 0.0"#,
+        "tautline_epoch_latency_seconds_count 5",
+        "# EOF",
+    ];
+    for line in lines {
+        assert!(metrics.lines().any(|it| it == line), "no {line} in\n{metrics}");
+    }
+}
