@@ -208,6 +208,9 @@ impl Summary {
 pub enum Output {
     /// The graph of the windows that follow, if [`Config::keep_graph`](crate::Config) is set.
     Graph(Arc<Graph>),
+    /// What the windows that follow add to [`Summary::waits`] and [`Summary::caused_waiting`]. It
+    /// comes with each graph, if [`Config::explain`](crate::Config) is set too.
+    Waits(Vec<Wait>, Vec<(Charge, u64)>),
     /// A window that is final.
     Window(Window),
     /// All the problems so far. It comes whenever there are more.

@@ -57,6 +57,12 @@ impl RunSummary {
                 emit(Output::Problems(self.totals.problems.list()));
             }
             let Some(graph) = graph else { return emit(Output::Summary(self.finish())) };
+            if self.config.keep_graph && self.config.explain {
+                let mut own = Waits::default();
+                own.add(&graph, &self.trails);
+                let (waits, caused_waiting) = own.finish();
+                emit(Output::Waits(waits, caused_waiting));
+            }
             self.advance(&graph, &mut windows);
             if self.config.keep_graph {
                 emit(Output::Graph(Arc::new(graph)));
