@@ -9,7 +9,7 @@ import { createInterface } from "node:readline";
 import { writeFileSync } from "node:fs";
 import { test } from "node:test";
 
-import { binary, dataOf, open, scratch } from "./support.js";
+import { binary, open, scratch } from "./support.js";
 
 /** Watches an example until test `t` ends, and opens its dashboard. */
 async function watch(t, example, ...flags) {
@@ -32,7 +32,8 @@ async function watch(t, example, ...flags) {
 const sees = (page, selector, text) => page.locator(selector, { hasText: text }).first().waitFor({ timeout: 60_000 });
 
 async function screenshot(page, name) {
-  if (process.env.SCREENSHOTS) await page.screenshot({ path: join(process.env.SCREENSHOTS, `dashboard-${name}.png`) });
+  if (process.env.SCREENSHOTS)
+    await page.screenshot({ path: join(process.env.SCREENSHOTS, `dashboard-${name}.png`), fullPage: true });
 }
 
 test("it follows the bottleneck as it moves, and an alert fires and resolves", async (t) => {
@@ -60,9 +61,9 @@ test("it follows the bottleneck as it moves, and an alert fires and resolves", a
     page.getByRole("button", { name: "Save" }).click(),
   ]);
   await download.saveAs(scratch("saved.html"));
-  const saved = await dataOf(await open(t, "saved.html"));
-  assert(saved.timelines.length > 0);
-  assert.equal(await page.locator("h1").textContent(), saved.headline);
+  const saved = await open(t, "saved.html");
+  assert.equal(await saved.locator("h1").textContent(), await page.locator("h1").textContent());
+  await saved.locator("#timeline canvas").first().waitFor();
   assert.equal(await page.locator("#stretch").textContent(), paused);
 
   await page.getByLabel("Rewind").evaluate((slider) => {

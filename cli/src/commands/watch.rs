@@ -46,6 +46,12 @@ impl Watch {
             live.say(&format!("Listening on {address}."));
         }
         if self.program.is_empty() {
+            let host = if address.ip().is_unspecified() {
+                format!("HOST:{}", address.port())
+            } else {
+                address.to_string()
+            };
+            live.say(&format!("Start each process with TAUTLINE=connect:{host}"));
             return live.watch(listener, None);
         }
         if address.ip().is_unspecified() {

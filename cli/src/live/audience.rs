@@ -97,7 +97,9 @@ impl Audience {
     /// `shared` says whether a program writes to the same terminal.
     pub fn begin(&mut self, shared: bool) {
         if let Some(dashboard) = &self.dashboard {
-            self.terminal.say(&format!("Dashboard: {}", dashboard.url));
+            let line = format!("Dashboard: {}", dashboard.url);
+            self.terminal.say(&line);
+            self.status.footer = Some(line);
         }
         if !shared {
             self.terminal.take_over();
@@ -119,6 +121,7 @@ impl Audience {
         match output {
             Output::Window(window) => self.window(window, origin)?,
             Output::Graph(graph) => self.post(|board| board.add_graph(graph)),
+            Output::Waits(pairs, causes) => self.post(|board| board.add_waits((pairs, causes))),
             Output::Problems(problems) => self.post(|board| board.problems = problems),
             _ => {}
         }
@@ -147,7 +150,7 @@ impl Audience {
         self.raise(alerts)?;
         if self.status_shown.elapsed() >= STATUS_BEAT {
             self.status_shown = Instant::now();
-            self.terminal.count_alerts();
+            self.terminal.tick();
             self.status.follow(std::mem::take(&mut self.recent), &catalog);
             self.status.set_streams(health, &catalog, stall);
             if self.lines.is_none() {

@@ -44,12 +44,16 @@ pub struct Status {
     pace: Option<String>,
     streams: String,
     stall: Option<String>,
+    /// Whether any window has closed since the status before.
+    is_fresh: bool,
+    pub footer: Option<String>,
 }
 
 impl Status {
     /// Takes in the recent windows. If there were none, what it knew of the path stays.
     pub fn follow(&mut self, recent: Recent, catalog: &Catalog) {
-        if recent.length_ns == 0 {
+        self.is_fresh = recent.length_ns > 0;
+        if !self.is_fresh {
             return;
         }
         let mut parts: Vec<_> =
@@ -78,10 +82,7 @@ impl Status {
     }
 
     pub fn leader(&self) -> Option<&str> {
-        self.headline
-            .as_ref()
-            .filter(|_| self.pace.is_some() || self.stall.is_none())
-            .map(|it| &*it.0)
+        self.headline.as_ref().filter(|_| self.is_fresh).map(|it| &*it.0)
     }
 
     pub fn line(&self) -> String {
@@ -100,6 +101,7 @@ impl Status {
             self.stall.clone().or(self.pace.as_ref().map(|pace| format!("Latest: {pace}."))),
         );
         lines.push(format!("{} analysed, {}. Ctrl-C ends it.", duration(self.at_ns), self.streams));
+        lines.extend(self.footer.clone());
         lines.join("\n")
     }
 

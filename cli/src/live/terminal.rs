@@ -12,7 +12,7 @@ use crate::text;
 
 /// How often a status that scrolls is repeated while the bottleneck stays.
 const REPEAT: Duration = Duration::from_secs(10);
-/// The most alerts that are shown between two statuses.
+/// The most alerts that are shown in that time.
 const MOST_ALERTS: u64 = 6;
 
 enum Message {
@@ -27,7 +27,9 @@ pub struct Terminal {
     in_place: bool,
     /// When a status last scrolled by, and what led the path then.
     said: Option<(Instant, String)>,
+    /// How many alerts the present burst has had, and when it began.
     alerts: u64,
+    burst: Instant,
 }
 
 impl Terminal {
@@ -49,7 +51,7 @@ impl Terminal {
             }
             true
         });
-        Self { outlet, in_place: false, said: None, alerts: 0 }
+        Self { outlet, in_place: false, said: None, alerts: 0, burst: Instant::now() }
     }
 
     /// Says that nothing else writes to the terminal.
@@ -66,17 +68,25 @@ impl Terminal {
     }
 
     pub fn alert(&mut self, line: &str) {
+        if self.alerts == 0 {
+            self.burst = Instant::now();
+        }
         self.alerts += 1;
         if self.alerts <= MOST_ALERTS {
             self.say(&format!("alert {line}"));
         }
     }
 
-    /// Ends a burst of alerts.
-    pub fn count_alerts(&mut self) {
+    pub fn tick(&mut self) {
+        if self.burst.elapsed() >= REPEAT {
+            self.end_burst();
+        }
+    }
+
+    fn end_burst(&mut self) {
         if let hidden @ 1.. = std::mem::take(&mut self.alerts).saturating_sub(MOST_ALERTS) {
             self.say(&format!(
-                "and {hidden} more; --alert-log keeps all alerts, --hold calms them"
+                "{hidden} more alerts are not shown; --alert-log keeps all, --hold calms them"
             ));
         }
     }
@@ -93,7 +103,7 @@ impl Terminal {
     }
 
     pub fn close(mut self, deadline: Instant) {
-        self.count_alerts();
+        self.end_burst();
         let missed = self.outlet.close(deadline);
         if missed > 0 {
             text::warning(&format!("the terminal did not keep up, and missed {missed} messages"));

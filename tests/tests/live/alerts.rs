@@ -74,6 +74,21 @@ fn a_webhook_that_never_answers_delays_no_window() {
 }
 
 #[test]
+fn a_webhook_that_fails_is_named_without_its_url() {
+    let (listener, url) = hook();
+    let (profiler, address) = listen(&["--webhook", &url.replace("http:", "https:")]);
+    for mut worker in puppets(&address) {
+        worker.run(0..1);
+        worker.finish(3..4);
+    }
+    let mut greeting = [0];
+    listener.accept().unwrap().0.read_exact(&mut greeting).unwrap();
+    assert_eq!(greeting, [0x16], "a TLS handshake begins");
+    let stderr = profiler.exits(1).stderr;
+    assert!(stderr.contains("cannot send an alert to the webhook") && !stderr.contains("/hook"));
+}
+
+#[test]
 fn a_mistake_is_reported_before_the_program_starts() {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("rules.toml"), "[[rule]]\n\nmeasure = \"speed\"\n").unwrap();

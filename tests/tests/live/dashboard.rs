@@ -50,6 +50,27 @@ fn every_route_needs_the_token_and_the_right_host() {
 }
 
 #[test]
+fn the_page_of_a_whole_run_has_the_waits_of_its_summary() {
+    let (profiler, port) = Profiler::listen(&[]);
+    let mut workers = puppets(&port);
+    workers.iter_mut().for_each(|worker| worker.run(0..5));
+    let (address, token) = server(&profiler);
+    let page = |query: &str| {
+        let (_, data) = get(&address, &format!("/{token}/data?{query}"), "Host: localhost");
+        data.parse::<serde_json::Value>().unwrap()["page"].take()
+    };
+    let whole =
+        eventually("five windows are shown", || Some(page("")).filter(|it| it["windows"] == 5));
+    let part = page(&format!("until={}&span={}", 39 * MS, 20 * MS));
+    assert_eq!([&part["start_ns"], &part["duration_ns"]], [19 * MS, 20 * MS]);
+
+    workers.into_iter().for_each(|mut worker| worker.writer.goodbye().unwrap());
+    let waited = &profiler.exits(0).summary["waits"]["by_pair"][0];
+    assert_eq!((&waited["waiter"], &waited["cause"]), (&1.into(), &0.into()));
+    assert_eq!(whole["waits"][0], serde_json::json!(["1", "0", waited["ns"]]));
+}
+
+#[test]
 fn metrics_count_what_has_closed() {
     let (profiler, port) = Profiler::listen(&["--max-epoch", "1ms"]);
     let mut workers = puppets(&port);

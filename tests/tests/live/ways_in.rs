@@ -71,6 +71,9 @@ fn json_lines_give_what_their_file_gives() {
         if case == "overlapping-epochs" {
             // A worker's epochs go back there, which those of a stream may not.
             assert!(results.problem("late_record").contains("worker 1"));
+        } else if case == "nested" {
+            // A stored run of one epoch sums its shares from fixed windows, and rounds otherwise.
+            assert_eq!(results.windows[0]["critical_path"], analyze(&path, &[])["critical_path"]);
         } else {
             equals_offline(&results, &path);
         }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
 use tautline_logformat::Problem;
-use tautline_pag::{Config, Graph, Summary, Usage, Window};
+use tautline_pag::{Charge, Config, Graph, Summary, Usage, Wait, Window};
 
 use crate::catalog::Catalog;
 use crate::findings::Advice;
@@ -20,8 +20,13 @@ const MARKS: usize = 1500;
 const KEPT_TIMELINES: usize = 120;
 const TIMELINES_IN_A_PAGE: usize = 12;
 
+/// Who made whom wait, and by doing what.
+pub type Waits = (Vec<Wait>, Vec<(Charge, u64)>);
+
 struct Entry {
     window: Window,
+    /// Those of the windows that closed together are all with the first.
+    waits: Waits,
     /// The records that had arrived when it closed, beyond those of the window before.
     records: u64,
 }
@@ -31,6 +36,7 @@ pub struct History {
     entries: VecDeque<Arc<Entry>>,
     lines: usize,
     records: u64,
+    waits: Waits,
     /// The graph of the windows that come next, and the place of the first in it.
     graph: Option<(Arc<Graph>, usize)>,
     /// The slowest window since the last timeline was made: how slow, its end, and its place.
@@ -46,8 +52,12 @@ pub struct Stretch {
     timelines: Vec<(u64, u64, Arc<Timeline>)>,
 }
 
-fn lines(window: &Window) -> usize {
-    2 + window.usage.len() + window.samples.len()
+impl Entry {
+    /// Its size, in lines of usage. A wait takes less than half of one.
+    fn lines(&self) -> usize {
+        let waits = self.waits.0.len() + self.waits.1.len();
+        3 + self.window.usage.len() + self.window.samples.len() + waits / 2
+    }
 }
 
 impl History {
@@ -55,20 +65,25 @@ impl History {
         self.graph = Some((graph, 0));
     }
 
+    pub fn add_waits(&mut self, waits: Waits) {
+        self.waits = waits;
+    }
+
     /// `records` is how many have arrived in all.
     pub fn add(&mut self, mut window: Window, records: u64) {
         self.consider(&window);
         window.usage.shrink_to_fit();
-        self.lines += lines(&window);
         let oldest = window.end_ns.saturating_sub(LONGEST);
+        let records = records - std::mem::replace(&mut self.records, records);
+        let entry = Entry { window, waits: std::mem::take(&mut self.waits), records };
+        self.lines += entry.lines();
         while let Some(first) = self.entries.front()
             && (self.lines > MOST_LINES || first.window.end_ns < oldest)
         {
-            self.lines -= lines(&first.window);
+            self.lines -= first.lines();
             self.entries.pop_front();
         }
-        let records = records - std::mem::replace(&mut self.records, records);
-        self.entries.push_back(Arc::new(Entry { window, records }));
+        self.entries.push_back(Arc::new(entry));
     }
 
     /// From the start of the oldest window to the end of the newest.
@@ -116,8 +131,8 @@ impl Stretch {
             (Summary::default(), Tally::default(), Series::default());
         summary.start_ns = self.entries.first()?.window.start_ns;
         summary.end_ns = self.entries.last()?.window.end_ns;
-        let mut sums = BTreeMap::new();
-        for Entry { window, records } in self.entries.iter().map(|entry| &**entry) {
+        let (mut sums, mut pairs, mut causes) = (BTreeMap::new(), BTreeMap::new(), BTreeMap::new());
+        for Entry { window, waits, records } in self.entries.iter().map(|entry| &**entry) {
             tally.add(window);
             series.add(window);
             summary.records += records;
@@ -125,7 +140,14 @@ impl Stretch {
             for usage in &window.usage {
                 sums.entry(usage.charge).or_insert(Usage::new(usage.charge)).add(usage, weight);
             }
+            for &wait in &waits.0 {
+                let sum = pairs.entry((wait.waiter, wait.cause));
+                sum.and_modify(|sum: &mut Wait| sum.ns += wait.ns).or_insert(wait);
+            }
+            waits.1.iter().for_each(|&(charge, ns)| *causes.entry(charge).or_default() += ns);
         }
+        summary.waits = pairs.into_values().collect();
+        summary.caused_waiting = causes.into_iter().collect();
         summary.usage = sums.into_values().collect();
         let profile = tally.finish(summary, catalog, config, problems);
         let mut page = Page::new(title, &profile, &Advice::without_replay(&profile), &series);

@@ -11,7 +11,7 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use anyhow::Result;
-use history::History;
+use history::{History, Waits};
 use metrics::Metrics;
 use serde::Serialize;
 use tautline_logformat::Problem;
@@ -71,6 +71,10 @@ impl Dashboard {
 impl Board {
     pub fn add_graph(&mut self, graph: Arc<Graph>) {
         self.history.add_graph(graph);
+    }
+
+    pub fn add_waits(&mut self, waits: Waits) {
+        self.history.add_waits(waits);
     }
 
     pub fn add_window(&mut self, window: Window, complete: bool, records: u64) {

@@ -13,6 +13,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
+use socket2::{SockRef, TcpKeepalive};
 use tautline_logformat::recording::MAGIC;
 
 use super::intake::Intake;
@@ -23,6 +24,8 @@ const MOST_STRANGERS: usize = 64;
 /// How long a connection has to say who it is, and in how many bytes.
 const GREETING_TIME: Duration = Duration::from_secs(5);
 const GREETING_BYTES: usize = 256 << 10;
+/// A machine that is gone closes no connection. Six probes that it leaves unanswered do.
+const PROBE: Duration = Duration::from_secs(5);
 const ACCEPT_PAUSE: Duration = Duration::from_millis(10);
 
 /// Takes connections in the background, for as long as the process lasts.
@@ -86,6 +89,8 @@ pub fn attach(pid: u32, intake: &Arc<Intake>) -> Result<()> {
 }
 
 fn serve(socket: TcpStream, stranger: Arc<()>, intake: &Arc<Intake>) -> Result<()> {
+    let probes = TcpKeepalive::new().with_time(PROBE).with_interval(PROBE).with_retries(6);
+    SockRef::from(&socket).set_tcp_keepalive(&probes)?;
     let allowance = Cell::new(Some((Instant::now() + GREETING_TIME, GREETING_BYTES)));
     let mut input =
         BufReader::with_capacity(1 << 16, Greeting { socket: &socket, allowance: &allowance });
