@@ -136,7 +136,8 @@ fn noise_passes_the_gate_and_a_steady_change_does_not() {
 
 #[test]
 fn waiting_for_a_processor_is_the_machines_doing() {
-    let with_load = |ms: u64, [running, runnable]: [u64; 2]| {
+    let with_load = |ms: u64, cpu_ms: [u64; 2]| {
+        let [running, runnable] = cpu_ms.map(|ms| 8 * ms * 1_000_000);
         let cpu = json!({"elapsed_ns": running + runnable, "running_ns": running, "runnable_ns": runnable});
         [series([ms; 8]), vec![json!({"timestamp": 5, "local_worker": 0, "sample": {"cpu": cpu}})]]
             .concat()
@@ -199,7 +200,7 @@ fn a_planted_regression_is_named_and_a_rerun_passes() {
     record(&first, "relay", &[]);
     record(&second, "relay", &[]);
     // It was the smallest of the three legs.
-    record(&slow, "relay", &["--speedup", "LastLeg=0.1"]);
+    record(&slow, "relay", &["--speedup", "LastLeg=0.04"]);
     let gate = |after| {
         run(tautline(["diff", "--format", "json", "--fail-above", "25%"]).args([&first, after]))
     };

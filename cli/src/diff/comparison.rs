@@ -141,8 +141,11 @@ impl Runs<'_> {
         let from_input = epochs.iter().all(|epochs| epochs.latency.count() > 0);
         let spreads: [&Spread; 2] =
             epochs.map(|it| if from_input { &it.latency } else { &it.length });
+        // A worker that waits for a processor ends its input late, which even shortens latency.
+        let [old, new] = self.sides.map(|side| side.runnable_ns() / side.epochs().max(1));
+        let slip = if from_input { old.max(new) as f64 } else { 0.0 };
         let change = |quantile| {
-            let noise = noise::of_quantile(spreads, quantile);
+            let noise = noise::of_quantile(spreads, quantile).map(|noise| noise + slip);
             Change::new(spreads.map(|spread| spread.quantile(quantile)), noise, self.load)
         };
         let has_epochs = self.sides.iter().all(|side| side.epochs() > 0);

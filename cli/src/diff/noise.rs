@@ -3,6 +3,7 @@
 
 use super::side::Side;
 use crate::profile::Spread;
+use crate::units::share;
 
 /// With fewer epochs, their differences say nothing about noise.
 pub const LEAST_EPOCHS: u64 = 5;
@@ -53,8 +54,9 @@ pub fn of_quantile(spreads: [&Spread; 2], quantile: f64) -> Option<f64> {
 /// What waiting for a processor did to the later run, against the earlier one.
 #[derive(Clone, Copy, Default)]
 pub struct Load {
-    /// The most by which it can have stretched any time, as a fraction.
-    stretch: f64,
+    /// The most by which it can have shortened and lengthened a time, as fractions: by all the
+    /// waits of the earlier run, and by all those of the later.
+    bounds: [f64; 2],
     /// How the program's own use of the processors changed. Load does not explain that.
     own: f64,
 }
@@ -72,14 +74,16 @@ impl Load {
         // So only as much counts as both agree on.
         let running = growth(Side::running_ns) - 1.0;
         let working = growth(|side| side.profile.busy_ns()) / stretch - 1.0;
-        Self { stretch: stretch - 1.0, own: between_zero_and(running, working) }
+        let bounds =
+            [before, after].map(|side| share(side.runnable_ns(), before.profile.duration_ns()));
+        Self { bounds, own: between_zero_and(running, working) }
     }
 
     /// The part of a change that it explains.
     pub fn explains(self, before_ns: u64, after_ns: u64) -> u64 {
         let (before, change) = (before_ns as f64, after_ns as f64 - before_ns as f64);
         let unexplained = between_zero_and(change, change - before * self.own);
-        between_zero_and(before * self.stretch, unexplained).abs().round() as u64
+        unexplained.abs().min(before * self.bounds[usize::from(change > 0.0)]).round() as u64
     }
 }
 

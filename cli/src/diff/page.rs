@@ -243,7 +243,7 @@ fn notes(it: &Comparison, engine: &Engine) -> Vec<String> {
         ));
     }
     if let (Some(old), Some(new)) = (before.starved, after.starved)
-        && share(it.duration.machine_ns, it.duration.before_ns) >= 0.03
+        && old.max(new) >= 0.03
     {
         let (workers, old, new) =
             (capitalized(&plural(&engine.worker)), percent(old), percent(new));

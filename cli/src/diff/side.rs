@@ -100,11 +100,14 @@ impl Side {
         self.profile.processors.values().map(|it| it.running_ns).fold(0, u64::saturating_add)
     }
 
-    /// Of the time that the workers wanted a processor, the share that they had none.
+    /// The time that they wanted one and had none.
+    pub(super) fn runnable_ns(&self) -> u64 {
+        self.profile.processors.values().map(|it| it.runnable_ns).fold(0, u64::saturating_add)
+    }
+
+    /// That time, as a share of both.
     pub(super) fn starved(&self) -> Option<f64> {
-        let waits = self.profile.processors.values().map(|it| it.runnable_ns);
-        let waited = waits.fold(0, u64::saturating_add);
-        Some(share(waited, waited.saturating_add(self.running_ns())))
-            .filter(|_| self.running_ns() > 0)
+        let (running, runnable) = (self.running_ns(), self.runnable_ns());
+        (running > 0).then(|| share(runnable, runnable.saturating_add(running)))
     }
 }
