@@ -62,6 +62,18 @@ fn a_serial_stage() {
 }
 
 #[test]
+fn serial_operators_on_one_worker_are_one_finding() {
+    let trace = Rounds::new(2, &["A", "B", "C", "D", "E"]).repeat(20, |trace, _| {
+        (0..5).for_each(|operator| trace.work(0, operator, 2 * MS, 10));
+    });
+    assert_eq!(
+        analysis(&trace)["findings"][0]["title"],
+        "A and 4 other operators run on worker 0 alone"
+    );
+    assert_finds(trace, ["serial_stage"]);
+}
+
+#[test]
 fn workers_that_take_turns() {
     let in_turn = |ms| {
         Rounds::new(2, &["Reduce"]).repeat(20, |trace, epoch| {

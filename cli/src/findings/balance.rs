@@ -38,7 +38,7 @@ fn imbalances<'a>(
             && share(facts.total.path_ns, facts.busy_ns()) * workers as f64 >= UNEVEN
             && workers > 1
             && profile.catalog.role(operator) == Role::Operator
-            && earlier.iter().all(|finding| finding.operator != Some(operator));
+            && !earlier.iter().any(|finding| finding.explains(operator));
         uneven.then(|| {
             let (time, records) =
                 (share(usage.total_ns, facts.busy_ns()), record_share(profile, operator, worker));
@@ -123,17 +123,36 @@ impl Diagnosis for SerialStage {
         let timely = "Exchange its input by a key with many values, or aggregate on each worker first and combine the results.";
         let next_step =
             by_engine(profile, timely, "Partition its input, so that it can run in parallel.");
-        imbalances(profile, earlier)
+        let mut serial: Vec<_> = imbalances(profile, earlier)
             .filter(|it| it.time >= 0.9 && it.records.is_none_or(|records| records >= 0.995))
-            .map(|it| {
-                it.finding(
-                    "serial_stage",
-                    format!("{} runs on {} alone", it.title(), it.worker()),
-                    it.evidence(),
-                    next_step,
-                )
-            })
-            .collect()
+            .collect();
+        // Operators on one worker are usually one stage, which one exchange would spread.
+        serial.sort_by_key(|it| it.worker);
+        let finding = |stage: &[Imbalance]| {
+            let (first, worker) = (&stage[0], stage[0].worker());
+            let title = format!("{} runs on {worker} alone", first.title());
+            let finding = first.finding("serial_stage", title, first.evidence(), next_step);
+            let others = match stage {
+                [_] => return finding,
+                [_, second] => second.title(),
+                _ => units::counted(
+                    stage.len() as u64 - 1,
+                    &format!("other {}", profile.catalog.engine.operator),
+                ),
+            };
+            let share = profile.share(stage.iter().map(|it| it.facts.total.path_ns).sum());
+            Finding {
+                title: format!("{} and {others} run on {worker} alone", first.title()),
+                evidence: format!("Together they are {} of the path.", percent(share)),
+                assumption: finding.assumption.replacen("its", "their", 1),
+                changes: vec![Change::Spread(
+                    stage.iter().map(|it| it.operator).collect(),
+                    first.workers,
+                )],
+                ..finding
+            }
+        };
+        serial.chunk_by(|a, b| a.worker == b.worker).map(finding).collect()
     }
 }
 

@@ -67,6 +67,14 @@ pub struct Finding {
     warning: bool,
 }
 
+impl Finding {
+    fn explains(&self, operator: u64) -> bool {
+        let spreads =
+            |change: &Change| matches!(change, Change::Spread(all, _) if all.contains(&operator));
+        self.operator == Some(operator) || self.changes.iter().any(spreads)
+    }
+}
+
 /// What making the top operator twice as fast would gain. It is no finding, since the most
 /// expensive operator of a healthy run is no fault.
 #[derive(Clone, Copy, Debug, Serialize)]
@@ -161,8 +169,10 @@ impl Advice {
         let mut findings = Vec::new();
         for diagnosis in DIAGNOSES {
             let found = diagnosis.examine(profile, &findings);
-            findings.extend(found.into_iter().take(MOST_OF_A_KIND));
+            findings.extend(found);
         }
+        let kinds = findings.chunk_by(|a, b| a.kind == b.kind);
+        let findings = kinds.flat_map(|kind| kind.iter().take(MOST_OF_A_KIND)).cloned().collect();
         Self { doubling: None, findings }
     }
 }
