@@ -29,32 +29,27 @@ const CASES: &[(&str, &str)] = &[
     ("serial-stage", "--spread SerialSort"),
 ];
 
-/// Prints the table. Each case is recorded and rerun `repeats` times, in turn.
+/// Prints the table. Each case is recorded and rerun `repeats` times, in turn. Other load only
+/// ever adds time, so the fastest recording is compared with the fastest rerun.
 pub fn print(repeats: usize, spin: bool) -> Result<()> {
     println!("| Example | Change | Predicted | Rerun | Error, points |\n|---|---|---|---|---|");
     let mut errors = Vec::new();
     for (example, change) in CASES {
         let change: Vec<_> = change.split(' ').collect();
         let made = if change[0] == "--spread" { &["--even"][..] } else { &change };
-        let (mut recorded, mut predicted, mut rerun) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut recorded, mut predicted, mut rerun) = (f64::INFINITY, 0.0, f64::INFINITY);
         for _ in 0..repeats {
             let folder = tempfile::tempdir()?;
             let (before, after) = (folder.path().join("before"), folder.path().join("after"));
             let length = record(example, &[], spin, &before)?;
-            predicted.push(
-                tautline(
-                    Command::new(sibling("tautline")?)
-                        .args(["what-if", "--format", "json"])
-                        .args(&change)
-                        .arg(&before),
-                    "predicted_ns",
-                )? / length,
-            );
-            rerun.push(record(example, made, spin, &after)?);
-            recorded.push(length);
+            if length < recorded {
+                let mut what_if = Command::new(sibling("tautline")?);
+                what_if.args(["what-if", "--format", "json"]).args(&change).arg(&before);
+                (recorded, predicted) = (length, tautline(&mut what_if, "predicted_ns")?);
+            }
+            rerun = rerun.min(record(example, made, spin, &after)?);
         }
-        let (predicted, rerun) =
-            (100.0 * median(predicted), 100.0 * median(rerun) / median(recorded));
+        let (predicted, rerun) = (100.0 * predicted / recorded, 100.0 * rerun / recorded);
         errors.push((predicted - rerun).abs());
         println!(
             "| `{example}` | `{}` | {predicted:.1}% | {rerun:.1}% | {:+.1} |",

@@ -133,6 +133,23 @@ fn waiting_for_input() {
 }
 
 #[test]
+fn a_process_that_starts_late_is_not_waiting_for_input() {
+    let mut trace = Rounds::new(2, &["Map"]);
+    trace.lines.push(json!({"fact": {"engine": {"name": "timely"}}}));
+    trace.now[1] = 1_000 * MS;
+    let trace =
+        trace.repeat(20, |trace, _| (0..2).for_each(|worker| trace.work(worker, 0, 10 * MS, 1)));
+    let text = run(tautline(["analyze"]).arg(trace.file().path())).stdout;
+    assert!(
+        text.starts_with("Map")
+            && text.contains("Worker 1 started 1.00 s late")
+            && text.contains("--from 1000ms"),
+        "{text}"
+    );
+    assert_finds(trace, NOTHING);
+}
+
+#[test]
 fn faster_work_gains_nothing_when_the_input_keeps_a_schedule() {
     let gain_ms = |trace: Rounds, flags: &[&str]| {
         let file = trace.file();

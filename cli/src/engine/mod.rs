@@ -111,6 +111,11 @@ impl Session {
         .transpose()
     }
 
+    /// When `worker` logged its first record, from the start of the run.
+    pub fn first_record(&self, worker: u64) -> Option<u64> {
+        self.plan.first_records.get(self.config.workers().binary_search(&worker).ok()?).copied()
+    }
+
     /// Whether only a part of the run is analysed.
     pub fn is_narrowed(&self) -> bool {
         self.config.epochs != (0..=u64::MAX) || self.config.times != (0..=u64::MAX)

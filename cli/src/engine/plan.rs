@@ -27,6 +27,8 @@ pub struct Plan {
     /// The corrected time of the run's first record.
     pub start: u64,
     pub records: u64,
+    /// For each worker, the time of its first record from the start.
+    pub first_records: Vec<u64>,
     pub epochs: RangeInclusive<u64>,
     /// For each worker: the process that reads it, and what its own clock read at `start`.
     pub workers: Vec<(usize, i128)>,
@@ -88,11 +90,18 @@ impl Plan {
         let epochs = blocks().fold((u64::MAX, 0), |(least, most), (block, _)| {
             (block.epochs.0.min(least), block.epochs.1.max(most))
         });
+        let first_record = |(stream, &offset): (&Stream, &i64)| {
+            stream
+                .blocks
+                .first()
+                .map_or(0, |block| (i128::from(block.times.0) + i128::from(offset) - start) as u64)
+        };
         let worker =
             |(stream, &offset): (&Stream, &i64)| (stream.process, start - i128::from(offset));
         Ok(Self {
             start: start.clamp(0, u64::MAX.into()) as u64,
             records: blocks().map(|(block, _)| u64::from(block.records)).sum(),
+            first_records: streams.iter().zip(offsets).map(first_record).collect(),
             epochs: epochs.0..=epochs.1,
             workers: streams.iter().zip(offsets).map(worker).collect(),
             cuts,
@@ -108,6 +117,7 @@ impl Plan {
         Some(Self {
             start: self.start.saturating_add(from),
             records: 0,
+            first_records: Vec::new(),
             epochs: self.epochs.clone(),
             workers: self
                 .workers

@@ -16,6 +16,7 @@ impl Diagnosis for WaitingForInput {
         let waiting = path_share(profile, |charge| {
             charge.activity() == ActivityType::Waiting && charge.worker().is_some()
         });
+        let waiting = waiting - profile.share(profile.late_start.map_or(0, |late| late.1));
         if waiting < LEAST_SHARE {
             return Vec::new();
         }

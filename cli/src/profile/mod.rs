@@ -16,8 +16,8 @@ pub use chain::{Chain, Step};
 pub use epochs::{Epochs, Spread, slowness};
 pub use operators::{OperatorFacts, is_work};
 pub use samples::{Arrangement, Processor};
-use tautline_logformat::{Problem, ProblemKind};
-use tautline_pag::{Config, Output, Scenario, Summary, Window, Windows};
+use tautline_logformat::{ActivityType, Problem, ProblemKind};
+use tautline_pag::{Charge, Config, Output, Scenario, Summary, Usage, Window, Windows};
 
 use crate::catalog::Catalog;
 use crate::engine::{Session, Shift};
@@ -35,6 +35,8 @@ pub struct Profile {
     pub only_epoch: Option<u64>,
     /// Whether the input comes on a schedule of its own.
     pub paced: bool,
+    /// Time on the path before a worker had started. It is `Waiting`, but not for input.
+    pub late_start: Option<(u64, u64)>,
     pub processors: BTreeMap<u64, Processor>,
     pub arrangements: BTreeMap<u64, Arrangement>,
     /// One entry for each kind, the gravest first.
@@ -83,6 +85,7 @@ impl Tally {
                 None
             },
             only_epoch: None,
+            late_start: None,
             processors,
             arrangements,
             problems: by_kind(problems),
@@ -105,7 +108,8 @@ impl Tally {
             &session.config,
             session.problems.clone(),
         );
-        Ok(Profile { only_epoch: session.only_epoch, shifts: session.shifts.clone(), ..profile })
+        let (only_epoch, late_start) = (session.only_epoch, late_start(&profile.summary, session));
+        Ok(Profile { only_epoch, late_start, shifts: session.shifts.clone(), ..profile })
     }
 }
 
@@ -176,6 +180,19 @@ impl Profile {
         ranked.sort_by_key(|(_, facts)| std::cmp::Reverse((facts.total.path_ns, facts.busy_ns())));
         ranked
     }
+}
+
+/// Timely's processes poll for each other once a second, so one often starts that much later.
+fn late_start(summary: &Summary, session: &Session) -> Option<(u64, u64)> {
+    let late = |usage: &Usage| match usage.charge {
+        Charge::Local { worker, activity: ActivityType::Waiting, operator: None } => Some((
+            worker,
+            session.first_record(worker)?.saturating_sub(summary.start_ns).min(usage.path_ns),
+        )),
+        _ => None,
+    };
+    let latest = summary.usage.iter().filter_map(late).max_by_key(|late| late.1);
+    latest.filter(|late| late.1 > 0 && session.catalog.engine.name == "timely")
 }
 
 /// A warning, if several workers were at work and no message joins them.

@@ -15,7 +15,7 @@ pub fn headline(profile: &Profile) -> String {
     let usage = &profile.summary.usage;
     // A fixed window has no closing record, so where the user asks for them, participation leads.
     let by_participation = profile.window_ns.is_some() && profile.only_epoch.is_none();
-    let parts: Vec<_> = (usage.iter())
+    let mut parts: Vec<_> = (usage.iter())
         .map(|usage| {
             (
                 usage.charge,
@@ -23,6 +23,13 @@ pub fn headline(profile: &Profile) -> String {
             )
         })
         .collect();
+    if let Some((worker, ns)) = profile.late_start {
+        let waiting = Charge::Local { worker, activity: ActivityType::Waiting, operator: None };
+        parts
+            .iter_mut()
+            .filter(|part| part.0 == waiting)
+            .for_each(|part| part.1 -= profile.share(ns));
+    }
     match subject(&profile.catalog, &parts) {
         Some((subject, share)) if by_participation => {
             format!("{subject} has {} of the critical participation.", percent(share))

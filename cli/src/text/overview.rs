@@ -58,7 +58,28 @@ fn lead(out: &mut dyn Write, profile: &Profile, advice: &Advice) -> Result<()> {
     if !profile.is_complete() {
         write!(out, "  {BAD}incomplete: records are missing{BAD:#}")?;
     }
-    writeln!(out)
+    writeln!(out)?;
+    match profile.late_start.filter(|late| profile.share(late.1) >= 0.05) {
+        Some((worker, ns)) => {
+            let (worker, from) = (
+                capitalized(&catalog.worker(worker)),
+                (profile.summary.start_ns + ns).div_ceil(1_000_000),
+            );
+            let late = format!(
+                "{} late, which is {} of the path",
+                duration(ns),
+                percent(profile.share(ns))
+            );
+            wrapped(
+                out,
+                "",
+                &format!(
+                    "{WARN}{worker} started {late}.{WARN:#} Leave that out with --from {from}ms."
+                ),
+            )
+        }
+        None => Ok(()),
+    }
 }
 
 fn operators(out: &mut dyn Write, profile: &Profile) -> Result<()> {
