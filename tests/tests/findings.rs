@@ -136,7 +136,10 @@ fn waiting_for_input() {
 fn a_process_that_starts_late_is_not_waiting_for_input() {
     let mut trace = Rounds::new(2, &["Map"]);
     trace.lines.push(json!({"fact": {"engine": {"name": "timely"}}}));
+    // The adapter begins with a moment of work and a gap, so that no queued message wakes it.
     trace.now[1] = 1_000 * MS;
+    trace.work(1, 0, 1, 0);
+    trace.now[1] += 1;
     let trace =
         trace.repeat(20, |trace, _| (0..2).for_each(|worker| trace.work(worker, 0, 10 * MS, 1)));
     let text = run(tautline(["analyze"]).arg(trace.file().path())).stdout;

@@ -8,6 +8,7 @@ use anyhow::{Result, anyhow};
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::{Deserialize, Serialize};
 use tautline_import::Trace;
+use tautline_logformat::{Problem, ProblemKind};
 use tautline_pag::{Config, Output, Placement, Run, Slice, Summary};
 use timely::communication::AllocatorBuilder;
 use timely::dataflow::channels::pact::Pipeline;
@@ -59,7 +60,7 @@ pub fn run(
     let (trace, stop) = (trace.clone(), failed.clone());
     let workers =
         timely::execute::execute_from(builders, guard, Default::default(), move |worker| {
-            feed(worker, &trace, &job, &results, &stop);
+            feed(worker, &trace, &job, &results, &stop)
         });
     let workers = workers.map_err(|error| anyhow!("cannot start the analysis threads: {error}"))?;
 
@@ -81,7 +82,11 @@ pub fn run(
             result = Err(error);
         }
     }
-    drop(workers);
+    let unknown: u64 = workers.join().into_iter().flatten().sum();
+    if let (Ok(Some(summary)), 1..) = (&mut result, unknown) {
+        let message = "The recording has measurements of a kind that this Tautline does not know. Upgrade it to see them.";
+        summary.problems.push(Problem::new(ProblemKind::UnknownEvent, unknown, message));
+    }
     bar.finish_and_clear();
     result
 }
@@ -95,7 +100,14 @@ fn progress_bar(plan: &Plan) -> ProgressBar {
     }
 }
 
-fn feed(worker: &mut Worker, trace: &Trace, job: &Job, results: &Results, failed: &AtomicBool) {
+/// Returns how many samples were of an unknown kind.
+fn feed(
+    worker: &mut Worker,
+    trace: &Trace,
+    job: &Job,
+    results: &Results,
+    failed: &AtomicBool,
+) -> u64 {
     let mut dealt = vec![0; worker.peers() / job.threads];
     let placement = Placement::new(job.plan.workers.iter().map(|&(process, _)| {
         dealt[process] += 1;
@@ -136,4 +148,5 @@ fn feed(worker: &mut Worker, trace: &Trace, job: &Job, results: &Results, failed
             input.send(Slice::new(worker.index(), cut, sources.iter_mut().map(read).collect()));
         }
     }
+    sources.iter().map(|source| source.cursor.unknown_samples()).sum()
 }

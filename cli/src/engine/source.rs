@@ -7,7 +7,7 @@ use super::plan::Plan;
 
 pub struct Source<'a> {
     pub worker: u64,
-    cursor: Cursor<'a>,
+    pub cursor: Cursor<'a>,
     /// What its clock read at the start of the run.
     start: i128,
     /// Where the run ends, if records follow.

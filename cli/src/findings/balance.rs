@@ -103,8 +103,8 @@ impl Imbalance<'_> {
     }
 
     fn evidence(&self) -> String {
-        let records = self
-            .records
+        let records = self.records.filter(|&records| records > 0.0);
+        let records = records
             .map(|records| format!(" and {} of its records", percent(records)))
             .unwrap_or_default();
         let (worker, even) =
@@ -190,7 +190,7 @@ impl Diagnosis for SlowWorker {
     fn examine(&self, profile: &Profile, earlier: &[Finding]) -> Vec<Finding> {
         let slow = imbalances(profile, earlier).find(|it| {
             it.stands_out(it.time)
-                && it.records.is_some()
+                && it.records.is_some_and(|records| records * it.workers as f64 * STANDS_OUT >= 1.0)
                 && !processor::is_starved(profile, it.worker)
         });
         let finding = |it: Imbalance| {
