@@ -70,15 +70,16 @@ impl Catalog {
         scopes
     }
 
-    /// `Join in Iterate`, without the scope that timely gives every dataflow.
+    /// Whether naming a scope helps. Timely calls every dataflow `Dataflow`, unless it is given a name.
+    pub fn is_telling(&self, scope: u64) -> bool {
+        self.name(scope) != "Dataflow"
+    }
+
+    /// `Join in Iterate`.
     pub fn title(&self, operator: u64) -> String {
         let name = short(&self.name(operator));
-        match self
-            .ancestors(operator)
-            .map(|scope| self.name(scope))
-            .find(|scope| scope != "Dataflow")
-        {
-            Some(scope) => format!("{name} in {}", short(&scope)),
+        match self.ancestors(operator).find(|&scope| self.is_telling(scope)) {
+            Some(scope) => format!("{name} in {}", short(&self.name(scope))),
             None => name,
         }
     }
@@ -116,7 +117,13 @@ impl Catalog {
     pub fn describe(&self, charge: &Charge) -> String {
         match *charge {
             Charge::Local { worker, operator: Some(operator), .. } => {
-                format!("{} on {}", self.title(operator), self.worker(worker))
+                let (title, worker) = (self.title(operator), self.worker(worker));
+                // Not "(driver) on driver".
+                if title.trim_matches(['(', ')']) == worker {
+                    title
+                } else {
+                    format!("{title} on {worker}")
+                }
             }
             Charge::Local { worker, activity, .. } => {
                 format!("{} on {}", unowned(activity), self.worker(worker))

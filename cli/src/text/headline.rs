@@ -92,8 +92,9 @@ pub fn whereabouts(catalog: &Catalog, operator: u64) -> Option<String> {
         names.dedup();
         (!names.is_empty()).then(|| names.join(", "))
     };
-    let mut scopes: Vec<_> = catalog.scopes(operator).iter().map(|scope| short(scope)).collect();
-    scopes.retain(|scope| scope != "Dataflow");
+    let scopes = catalog.ancestors(operator).filter(|&scope| catalog.is_telling(scope));
+    let mut scopes: Vec<_> = scopes.map(|scope| short(&catalog.name(scope))).collect();
+    scopes.reverse();
     let types = catalog
         .inputs(operator)
         .chain(catalog.outputs(operator))

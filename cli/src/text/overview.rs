@@ -1,5 +1,6 @@
 //! The result of `analyze`, on one screen.
 
+use std::collections::BTreeMap;
 use std::io::{Result, Write};
 
 use tautline_logformat::Problem;
@@ -166,6 +167,14 @@ fn list(
 fn shares(out: &mut dyn Write, profile: &Profile) -> Result<()> {
     let (catalog, summary) = (&profile.catalog, &profile.summary);
     let path = Breakdown::of_path(&summary.usage);
+    let mut scopes = BTreeMap::<u64, u64>::new();
+    for &(operator, ns) in &path.by_operator {
+        catalog.ancestors(operator).for_each(|scope| *scopes.entry(scope).or_default() += ns);
+    }
+    let mut scopes: Vec<_> =
+        scopes.into_iter().filter(|&(scope, _)| catalog.is_telling(scope)).collect();
+    scopes.sort_by_key(|scope| std::cmp::Reverse(scope.1));
+    list(out, profile, "inside", scopes.into_iter().map(|(scope, ns)| (catalog.title(scope), ns)))?;
     let workers = path.by_worker.into_iter().map(|(worker, ns)| (catalog.worker(worker) + ":", ns));
     list(out, profile, &plural(&catalog.engine.worker), workers)?;
     list(
@@ -195,10 +204,15 @@ fn windows(out: &mut dyn Write, profile: &Profile) -> Result<()> {
     if let Some(length) = profile.window_ns {
         let windows = format!("{} of {}", epochs.length.count(), duration(length));
         return match profile.only_epoch {
+            Some(_) if word == "epoch" => line(
+                out,
+                "windows",
+                &format!("{windows}: no epoch ever advanced, so fixed windows stand in"),
+            ),
             Some(_) => line(
                 out,
                 "windows",
-                &format!("{windows}: no {word} ever advanced, so fixed windows stand in"),
+                &format!("{windows}: the run is one {word}, so fixed windows stand in"),
             ),
             None => line(out, "windows", &windows),
         };
@@ -234,7 +248,14 @@ fn slow_window(profile: &Profile, window: &Window) -> String {
             || charge.activity() != tautline_logformat::ActivityType::Waiting
     });
     let cause = leader(parts).map(|(charge, ns)| {
-        format!(", with {} of {}", duration(ns), profile.catalog.describe(&charge))
+        let window = (ns > slowness(window))
+            .then(|| format!(" in a window of {}", duration(window.length_ns())));
+        format!(
+            "{}, with {} of {}",
+            window.unwrap_or_default(),
+            duration(ns),
+            profile.catalog.describe(&charge)
+        )
     });
     format!("{name}: {}{}", duration(slowness(window)), cause.unwrap_or_default())
 }
