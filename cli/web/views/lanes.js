@@ -232,9 +232,11 @@ export class Lanes {
     const crowded = visits.filter(([, from, until]) => from <= this.to && until >= this.from).length > CROWD;
     ctx.lineJoin = "round";
     [ctx.strokeStyle, ctx.lineWidth] = [colour("surface"), 5];
-    if (!crowded) ctx.stroke(line);
+    if (crowded) ctx.globalAlpha = 0.6;
+    else ctx.stroke(line);
     [ctx.strokeStyle, ctx.lineWidth] = [colour("text"), crowded ? 0.75 : 2.5];
     ctx.stroke(line);
+    ctx.globalAlpha = 1;
   }
 }
 
