@@ -165,9 +165,9 @@ impl Connection {
         facts.into_iter().for_each(|fact| state.learn(fact));
     }
 
-    /// Counts something that could not be used.
-    pub fn skip(&self, kind: ProblemKind, message: impl FnOnce() -> String) {
-        self.intake.state().lose(kind, 1, |_| message());
+    /// Counts things of a kind that this release does not know.
+    pub fn skip(&self, count: u64, message: impl FnOnce() -> String) {
+        self.intake.state().lose(ProblemKind::UnknownEvent, count, |_| message());
     }
 
     /// Notes records that the worker dropped.

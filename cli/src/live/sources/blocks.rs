@@ -9,6 +9,8 @@ use tautline_logformat::recording::{Decoder, Error, Item, Reader};
 
 use crate::live::intake::{Batch, Connection, Intake};
 
+const UNKNOWN_SAMPLES: &str = "The stream has measurements of a kind that this Tautline does not know. Upgrade it to see them.";
+
 pub struct Stream<R> {
     reader: Reader<R>,
     connection: Connection,
@@ -42,7 +44,11 @@ impl<R: Read> Stream<R> {
             let mut batch = Batch::default();
             match item {
                 Item::Records(block) => {
+                    let before = decoder.unknown_samples();
                     decoder.decode(&block, &mut batch.events, &mut batch.samples)?;
+                    if let unknown @ 1.. = decoder.unknown_samples() - before {
+                        connection.skip(unknown, || UNKNOWN_SAMPLES.into());
+                    }
                 }
                 Item::Watermark(time, epoch) => batch.watermark = Some((time, epoch)),
                 Item::Facts(facts) => {

@@ -8,8 +8,8 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 use tautline_import::text::{Line, MAX_LINE};
+use tautline_logformat::Fact;
 use tautline_logformat::recording::Header;
-use tautline_logformat::{Fact, ProblemKind};
 
 use crate::live::intake::{Batch, Connection, Intake};
 
@@ -84,7 +84,7 @@ impl<R: Read> Stream<R> {
             }
             Line::Fact(fact) => self.connection.learn([fact]),
             Line::Workers(_) | Line::Blank => {}
-            _ => self.connection.skip(ProblemKind::UnknownEvent, || {
+            _ => self.connection.skip(1, || {
                 let line = self.lines.number;
                 format!("Line {line} of a stream is no record and no known fact, and was skipped.")
             }),
