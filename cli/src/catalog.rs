@@ -89,6 +89,13 @@ impl Catalog {
         self.channels_of(operator).filter(move |channel| channel.to == operator)
     }
 
+    /// Those of them that carry an arrangement's batches, each of which counts as one record.
+    pub fn arranged_inputs(&self, operator: u64) -> impl Iterator<Item = &Channel> {
+        let is_batch = |name: &String| name.contains("differential_dataflow::trace");
+        self.inputs(operator)
+            .filter(move |channel| channel.data_type.as_ref().is_some_and(is_batch))
+    }
+
     /// The channels that an operator writes.
     pub fn outputs(&self, operator: u64) -> impl Iterator<Item = &Channel> {
         self.channels_of(operator).filter(move |channel| channel.from == operator)
@@ -135,6 +142,11 @@ impl Catalog {
             Charge::Skipped => "waiting with nobody at work".into(),
         }
     }
+}
+
+/// An operator's id, unless it is one of the huge ones that stand for the program's own code.
+pub fn short_id(operator: u64) -> Option<String> {
+    (operator < 1_000_000_000).then(|| operator.to_string())
 }
 
 /// An activity that belongs to no operator.

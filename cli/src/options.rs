@@ -66,6 +66,14 @@ pub struct Analysis {
     pub peer_timeout: Option<Duration>,
 }
 
+impl Analysis {
+    /// Refuses what can be seen to be wrong without a trace.
+    pub fn check(&self) -> anyhow::Result<()> {
+        anyhow::ensure!(self.to.is_none() || self.from < self.to, "--from must be before --to");
+        Ok(())
+    }
+}
+
 fn parse_range(text: &str) -> Result<RangeInclusive<u64>, String> {
     let (first, last) = text.split_once("..=").or(text.split_once("..")).unwrap_or((text, text));
     let end = |text: &str, open| match text.trim() {

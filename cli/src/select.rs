@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::{Result, bail};
 
-use crate::catalog::printable;
+use crate::catalog::{printable, short_id};
 use crate::profile::Profile;
 use crate::text::whereabouts;
 use crate::units::{self, percent};
@@ -20,11 +20,22 @@ pub fn operators(profile: &Profile, name: &str) -> Result<BTreeSet<u64>> {
         catalog.operators.keys().chain(profile.operators.keys()).copied().collect();
     let path = |id: u64| format!("/{}/{}", catalog.scopes(id).join("/"), catalog.name(id));
     let (wanted, lower) = (format!("/{name}"), name.to_lowercase());
-    let tests: [&dyn Fn(u64) -> bool; 4] = [
+    let tests: [&dyn Fn(u64) -> bool; 6] = [
         &|id| name.trim_start_matches('#').parse() == Ok(id),
         &|id| catalog.name(id) == name,
         &|id| path(id).ends_with(&wanted),
+        &|id| catalog.title(id) == name,
         &|id| catalog.name(id).to_lowercase() == lower,
+        // `driver` for `(driver)`, and `Stage 1` for `Stage 1 (collect at job.py:33)`.
+        &|id| {
+            catalog
+                .name(id)
+                .to_lowercase()
+                .split(['(', ')'])
+                .map(str::trim)
+                .find(|part| !part.is_empty())
+                == Some(&lower)
+        },
     ];
     let matching = |test: &dyn Fn(u64) -> bool| {
         known.iter().copied().filter(|&id| test(id)).collect::<Vec<_>>()
@@ -78,6 +89,7 @@ fn candidates(profile: &Profile, mut ids: Vec<u64>) -> String {
         let place = whereabouts(&profile.catalog, *id)
             .map(|place| format!(" ({place})"))
             .unwrap_or_default();
+        let id = short_id(*id).unwrap_or("-".into());
         format!("\n  {id:>4}  {title}, {share} of the path{place}")
     };
     ids.iter().take(MOST_CANDIDATES).map(line).chain([more(ids.len())]).collect()

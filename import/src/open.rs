@@ -99,7 +99,7 @@ fn list(folder: &Path) -> Result<(Vec<PathBuf>, Vec<PathBuf>), Error> {
     // Shorter names first puts numbered files in numeric order.
     paths.sort_by_key(|path| (spark::rolling_index(path), path.as_os_str().len(), path.clone()));
     let (mut streams, mut others, mut folders) = (Vec::new(), Vec::new(), Vec::new());
-    let mut unreadable = None;
+    let (mut unreadable, mut unknown) = (None, Vec::new());
     for path in paths {
         if path.is_dir() {
             folders.push(path);
@@ -110,11 +110,15 @@ fn list(folder: &Path) -> Result<(Vec<PathBuf>, Vec<PathBuf>), Error> {
                 // Opening it again will say what is wrong with it.
                 _ if has_extension(&path, &["taut"]) => streams.push(path),
                 _ if has_extension(&path, &["jsonl", "ndjson", "msgpack"]) => others.push(path),
-                Ok(Err(_)) => {}
+                Ok(Err(_)) => unknown.push(path),
                 Err(error) => unreadable = Some(error),
             }
         }
     }
+    // A file that is named like the traces beside it is one of them, and must not vanish.
+    let extensions: HashSet<_> = others.iter().filter_map(|path| path.extension()).collect();
+    unknown.retain(|path| path.extension().is_some_and(|own| extensions.contains(own)));
+    others.append(&mut unknown);
     match unreadable {
         _ if !streams.is_empty() => Ok((streams, folders)),
         Some(error) => Err(error),

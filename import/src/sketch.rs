@@ -146,7 +146,7 @@ impl Sketch {
         }
         if self.backwards > 0 {
             let message = format!(
-                "The trace's clocks disagree: a message arrives up to {:?} before it left. Each \
+                "The trace's clocks disagree: a message arrives up to {:.1?} before it left. Each \
                  such message was given a flight of zero, so do not trust shorter waits.",
                 std::time::Duration::from_nanos(self.most_backwards)
             );

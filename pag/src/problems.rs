@@ -60,7 +60,8 @@ fn advice(kind: ProblemKind) -> &'static str {
             "It runs to the worker's last record. Log an End with the same type and operator."
         }
         ProblemKind::UnmatchedEnd => {
-            "That End is ignored. Log a Start with the same type and operator."
+            "That End is ignored. It needs a Start with the same type and operator among the \
+             4,096 innermost open activities."
         }
         ProblemKind::Cycle => "The cycle is broken at that message. Log finer timestamps.",
         _ => "It counts as taking no time. Synchronise the clocks, or record a shorter run.",

@@ -173,10 +173,44 @@ fn what_if_takes_scopes_workers_links_and_spreads() {
     };
     assert_eq!(gain(&["--speedup", "Iterate=2"]), (51 * MS, json!("Join")));
     assert_eq!(gain(&["--speedup", "Iterate/Map=10"]), (0, json!("Join")));
+    assert_eq!(gain(&["--speedup", "Map in Iterate=10"]), (0, json!("Join")));
     assert_eq!(gain(&["--speedup-worker", "1=2"]).0, 61 * MS);
     assert_eq!(gain(&["--speedup-link", "1:0=2"]).0, 5_000);
-    assert_eq!(gain(&["--spread", "join"]).0, 46 * MS);
+    // Worker 0 takes on what worker 1 sheds, and then still has its own Map of 1 ms to do.
+    assert!(gain(&["--spread", "join"]).0.abs_diff(36 * MS) < MS / 2);
     assert_eq!(gain(&["--speedup", "2=1000"]).1, json!("Map"));
+}
+
+#[test]
+fn spreading_gains_nothing_when_the_other_workers_are_as_busy() {
+    let trace = Rounds::new(2, &["A", "B"]).repeat(10, |trace, _| {
+        (0..2).for_each(|worker| trace.work(worker, worker as u64, 8 * MS, 1))
+    });
+    let result = run(tautline(["what-if", "--format", "json", "--spread", "A", "--spread", "B"])
+        .arg(trace.file().path()))
+    .json();
+    assert_eq!(result["predicted_ns"], result["duration_ns"]);
+}
+
+#[test]
+fn even_work_is_not_blamed_on_the_worker_that_the_path_stays_on() {
+    let trace = Rounds::new(2, &["Map"]).repeat(10, |trace, _| {
+        (0..2).for_each(|worker| trace.work(worker, 0, (20 + worker as u64) * MS, 1))
+    });
+    assert_eq!(
+        analyze(trace.file().path(), &[])["headline"],
+        "Map, over 2 workers, is >99% of the critical path."
+    );
+}
+
+#[test]
+fn a_bad_file_among_a_folders_traces_is_not_skipped() {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::copy(repository("tests/cases/relay.jsonl"), folder.path().join("w0.log")).unwrap();
+    std::fs::write(folder.path().join("notes.txt"), "Not a trace.").unwrap();
+    run(tautline(["analyze"]).arg(folder.path())).exits(0);
+    std::fs::write(folder.path().join("w1.log"), "Starting up\n{}").unwrap();
+    run(tautline(["analyze"]).arg(folder.path())).refuses(&["w1.log"]);
 }
 
 #[test]

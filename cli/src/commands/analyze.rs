@@ -104,11 +104,11 @@ impl Show {
             profile,
             windows,
         };
-        match self.format {
-            Format::Text => self.print_text(answer)?,
-            Format::Json => print_json(answer)?,
-        }
-        Ok(if failed { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+        let printed = match self.format {
+            Format::Text => self.print_text(answer),
+            Format::Json => print_json(answer),
+        };
+        output::verdict(!failed, printed)
     }
 
     fn print_text(&self, Answer { profile, advice, windows, chain, slack }: Answer) -> Result<()> {

@@ -14,6 +14,8 @@ use crate::engine::Session;
 use crate::options::Analysis;
 use crate::{program, text, units};
 
+const LEAST_CAP: u64 = 64_000;
+
 /// Run a program, record it, and say what held it up
 #[derive(Args)]
 #[command(after_help = "The program needs one line: tautline_timely::attach(worker);
@@ -43,6 +45,15 @@ pub struct Record {
 
 impl Record {
     pub fn run(self) -> Result<ExitCode> {
+        self.analysis.check()?;
+        ensure!(
+            self.analysis.processes.is_none(),
+            "record first, and then give --processes to analyze"
+        );
+        ensure!(
+            self.max_size.is_none_or(|bytes| bytes >= LEAST_CAP),
+            "--max-size must be 64kB or more, to hold the names and some records"
+        );
         let (folder, existed) = (&self.output, self.output.exists());
         let unusable = || format!("cannot record in {}", folder.display());
         fs::create_dir_all(folder).with_context(unusable)?;
@@ -64,7 +75,7 @@ impl Record {
         }
         let status = status?;
 
-        let analysed = self.analyse();
+        let analysed = self.analyse(status.success());
         let Some(failure) = program::failure(status) else { return analysed };
         if let Err(error) = analysed {
             text::error(&format!("{error:#}"));
@@ -73,9 +84,14 @@ impl Record {
         Ok(failure)
     }
 
-    fn analyse(&self) -> Result<ExitCode> {
+    fn analyse(&self, succeeded: bool) -> Result<ExitCode> {
         if !holds_recording(&self.output).unwrap_or(false) {
-            bail!("{} recorded nothing. {}", self.program[0].display(), program::HOW_TO_ATTACH);
+            let unless = if succeeded { "" } else { "It may have failed too early. If not: " };
+            bail!(
+                "{} recorded nothing. {unless}{}",
+                self.program[0].display(),
+                program::HOW_TO_ATTACH
+            );
         }
         self.show.run(&Session::open(std::slice::from_ref(&self.output), &self.analysis)?)
     }

@@ -66,8 +66,8 @@ pub struct WhatIf {
 fn parse_speedup(text: &str) -> Result<(String, f64), String> {
     let (name, factor) = text.rsplit_once('=').ok_or("it has no factor; write it like Join=2")?;
     match factor.trim().trim_end_matches(['x', 'X', '×']).parse() {
-        Ok(factor @ 0.001..) => Ok((name.trim().into(), factor)),
-        _ => Err(format!("{factor} is not a factor of 0.001 or more, such as 2 or 1.5")),
+        Ok(factor @ 0.001..=1e9) => Ok((name.trim().into(), factor)),
+        _ => Err(format!("{factor} is not a factor from 0.001 to a billion, such as 2 or 1.5")),
     }
 }
 
@@ -106,8 +106,8 @@ impl WhatIf {
     fn changes(&self, profile: &Profile) -> Result<Vec<(Change, String)>> {
         let (catalog, mut changes) = (&profile.catalog, Vec::new());
         let mut speed_up = |target, what: String, factor: f64| {
-            changes
-                .push((Change::Speedup(target, factor), format!("{what} {factor} times as fast")));
+            let times = if factor == 2.0 { "twice".into() } else { format!("{factor} times") };
+            changes.push((Change::Speedup(target, factor), format!("{what} {times} as fast")));
         };
         for (name, factor) in &self.speedup {
             speed_up(
@@ -170,7 +170,7 @@ fn print_text(out: &mut dyn Write, profile: &Profile, outcome: &Outcome) -> std:
     )?;
     let parts: Vec<_> =
         outcome.prediction.path.iter().map(|&(charge, ns)| (charge, share(ns, after))).collect();
-    if let Some((next, share)) = text::subject(catalog, &parts) {
+    if let Some((next, share)) = text::subject(profile, &parts) {
         text::wrapped(
             out,
             "",
@@ -182,6 +182,17 @@ fn print_text(out: &mut dyn Write, profile: &Profile, outcome: &Outcome) -> std:
             out,
             "",
             "The input keeps to a schedule, so faster work mostly waits longer. --paced=false lifts that.",
+        )?;
+    } else if after < before
+        && findings::Advice::without_replay(profile)
+            .findings
+            .iter()
+            .any(|found| found.kind == "waiting_for_input")
+    {
+        text::wrapped(
+            out,
+            "",
+            "Each wait for input keeps its length here. If the input comes on a schedule, add --paced.",
         )?;
     }
 

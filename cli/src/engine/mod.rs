@@ -53,6 +53,7 @@ impl Session {
     pub fn open(inputs: &[PathBuf], options: &Analysis) -> Result<Self> {
         let name =
             inputs.iter().map(|input| input.display().to_string()).collect::<Vec<_>>().join(", ");
+        options.check()?;
         let cluster = Cluster::from_options(options)?;
         let mut import = tautline_import::Options::default();
         import.share = cluster.as_ref().map(Cluster::share);
@@ -178,7 +179,6 @@ impl Session {
     fn choose_windows(&mut self, options: &Analysis) -> Result<()> {
         let (from, end) = (options.from.map_or(0, nanos), self.plan.length());
         let to = options.to.map_or(u64::MAX, nanos);
-        ensure!(from < to, "--from must be before --to");
         if from > 0 && from >= end {
             bail!("--from is past the end of the run, which lasts {}", units::duration(end));
         }

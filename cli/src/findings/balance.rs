@@ -4,7 +4,7 @@
 use tautline_logformat::fact::Role;
 use tautline_pag::{Change, Target, Usage};
 
-use super::{Diagnosis, Finding, by_engine, possible_workers, processor};
+use super::{Diagnosis, Finding, possible_workers, processor};
 use crate::profile::{OperatorFacts, Profile};
 use crate::units::{self, percent, share};
 
@@ -54,9 +54,7 @@ fn record_share(profile: &Profile, operator: u64, worker: u64) -> Option<f64> {
         let facts = profile.operators.get(&id).filter(|facts| records(&facts.total) > 0)?;
         Some(share(facts.on(worker).map_or(0, records), records(&facts.total)))
     };
-    let arrangements = profile.catalog.inputs(operator).filter(|channel| {
-        channel.data_type.as_ref().is_some_and(|name| name.contains("differential_dataflow::trace"))
-    });
+    let arrangements = profile.catalog.arranged_inputs(operator);
     let before =
         arrangements.filter_map(|channel| share_of(channel.from, |usage| usage.records_in));
     let own = share_of(operator, |usage| usage.records_in);
@@ -121,8 +119,11 @@ pub struct SerialStage;
 impl Diagnosis for SerialStage {
     fn examine(&self, profile: &Profile, earlier: &[Finding]) -> Vec<Finding> {
         let timely = "Exchange its input by a key with many values, or aggregate on each worker first and combine the results.";
-        let next_step =
-            by_engine(profile, timely, "Partition its input, so that it can run in parallel.");
+        let next_step = match profile.catalog.engine.name.as_str() {
+            "timely" => timely,
+            "spark" => "Repartition its input, so that it has more than one task.",
+            _ => "Share that work out, or overlap it with the rest.",
+        };
         let mut serial: Vec<_> = imbalances(profile, earlier)
             .filter(|it| it.time >= 0.9 && it.records.is_none_or(|records| records >= 0.995))
             .collect();

@@ -35,7 +35,7 @@ impl Diagnosis for DriverCode {
             let spans = "Find the costly part with tautline_timely::span, then make it cheaper or move it into an operator.";
             (
                 String::new(),
-                by_engine(profile, spans, "Profile the driver, and move its work to the workers.")
+                by_engine(profile, spans, "Look inside that code with a sampling profiler, and overlap it with the rest if you can.")
                     .into(),
             )
         };

@@ -4,7 +4,7 @@ use tautline_logformat::ActivityType;
 use tautline_pag::{Change, Target};
 
 use super::{Diagnosis, Finding, path_share};
-use crate::profile::Profile;
+use crate::profile::{Profile, no_edges};
 use crate::units::percent;
 
 const LEAST_SHARE: f64 = 0.25;
@@ -17,7 +17,10 @@ impl Diagnosis for WaitingForInput {
             charge.activity() == ActivityType::Waiting && charge.worker().is_some()
         });
         let waiting = waiting - profile.share(profile.late_start.map_or(0, |late| late.1));
-        if waiting < LEAST_SHARE {
+        // Where records or all the messages are missing, so are the wakers.
+        let explained =
+            !profile.is_complete() || no_edges(&profile.summary, &profile.catalog).is_some();
+        if waiting < LEAST_SHARE || explained {
             return Vec::new();
         }
         let schedule = if profile.paced { " The input keeps to a schedule." } else { "" };

@@ -12,12 +12,14 @@ mod link;
 mod processor;
 mod progress;
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 use serde::Serialize;
 use tautline_pag::{Change, Charge, Scenario, Target, Window};
 
 use crate::engine::Session;
-use crate::profile::Profile;
+use crate::profile::{Profile, is_work};
 use crate::units::share;
 
 /// The least share of the run that a fix must gain to be worth the reader's time.
@@ -178,10 +180,27 @@ impl Advice {
 }
 
 /// `changes` as a scenario that keeps to the source's schedule, if it has one.
-pub fn scenario(profile: &Profile, changes: Vec<Change>) -> Scenario {
+pub fn scenario(profile: &Profile, mut changes: Vec<Change>) -> Scenario {
+    let followers = followers(profile);
+    if !followers.is_empty() {
+        changes.push(Change::Speedup(Target::Idleness(followers), f64::INFINITY));
+    }
     let mut scenario = Scenario::new(changes);
     scenario.paced = profile.paced;
     scenario
+}
+
+/// Profilers of GPUs and threads leave out many of the edges that start a timeline's work. Such a
+/// timeline's idle time would pin the replay to the recorded length. So one that never idled on the
+/// path is taken to follow the others, and to be ready whenever they are.
+fn followers(profile: &Profile) -> BTreeSet<u64> {
+    if matches!(profile.catalog.engine.name.as_str(), "" | "timely" | "spark" | "snailtrail") {
+        return BTreeSet::new();
+    }
+    let idle =
+        profile.summary.usage.iter().filter(|usage| usage.path_ns > 0 && !is_work(&usage.charge));
+    let leaders: BTreeSet<_> = idle.filter_map(|usage| usage.charge.worker()).collect();
+    profile.workers.iter().copied().filter(|worker| !leaders.contains(worker)).collect()
 }
 
 pub fn speed_up(operators: impl IntoIterator<Item = u64>, factor: f64) -> Change {

@@ -76,7 +76,7 @@ impl Operator {
             longest_activation_ns: total.longest_ns,
             records_in: total.records_in,
             records_out: total.records_out,
-            ns_per_record: facts.ns_per_record(),
+            ns_per_record: profile.ns_per_record(id),
             time_skew: facts.skew(workers, |usage| usage.total_ns),
             record_skew: facts.skew(workers, |usage| usage.records_in),
             by_worker,

@@ -174,6 +174,16 @@ impl Profile {
             .collect()
     }
 
+    /// An operator's work over the records that it read. If it reads arrangements, which hand on
+    /// whole batches, those are the records that went into them.
+    pub fn ns_per_record(&self, operator: u64) -> Option<f64> {
+        let records = |id| self.operators.get(&id).map_or(0, |facts| facts.total.records_in);
+        let arranged = self.catalog.arranged_inputs(operator).map(|channel| records(channel.from));
+        let records = arranged.reduce(u64::saturating_add).unwrap_or(records(operator));
+        Some(units::share(self.operators.get(&operator)?.busy_ns(), records))
+            .filter(|_| records > 0)
+    }
+
     /// The operators, with the most time on the path first, and then the busiest.
     pub fn ranked_operators(&self) -> Vec<(u64, &OperatorFacts)> {
         let mut ranked: Vec<_> = self.operators.iter().map(|(&id, facts)| (id, facts)).collect();

@@ -5,8 +5,6 @@ use std::collections::BTreeMap;
 use tautline_logformat::ActivityType;
 use tautline_pag::{Charge, Summary, Usage};
 
-use crate::units::share;
-
 /// Whether the charge is a worker at work.
 pub fn is_work(charge: &Charge) -> bool {
     match (charge.worker(), charge.activity()) {
@@ -28,10 +26,6 @@ pub struct OperatorFacts {
 impl OperatorFacts {
     pub fn busy_ns(&self) -> u64 {
         self.work.iter().fold(0, |sum, (_, usage)| sum.saturating_add(usage.total_ns))
-    }
-
-    pub fn ns_per_record(&self) -> Option<f64> {
-        (self.total.records_in > 0).then(|| share(self.busy_ns(), self.total.records_in))
     }
 
     pub fn on(&self, worker: u64) -> Option<&Usage> {

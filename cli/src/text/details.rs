@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 use std::io::{Result, Write};
 
+use tautline_logformat::fact::Role;
 use tautline_pag::Window;
 
 use super::style::{BOLD, DIM, table};
-use crate::catalog::{Catalog, shorten};
+use crate::catalog::{Catalog, short_id, shorten};
 use crate::findings::possible_workers;
 use crate::profile::{Breakdown, Chain, Profile, leader};
 use crate::units::{capitalized, count, duration, percent, share};
@@ -26,32 +27,22 @@ pub fn operator_table(
 ) -> Result<()> {
     let (catalog, word) = (&profile.catalog, capitalized(&profile.catalog.engine.operator));
     let header = [
-        "Id",
-        &word,
-        "Path",
-        "Partic.",
-        "Busy",
-        "Calls",
-        "Longest",
-        "In",
-        "Out",
-        "Per record",
-        "Time skew",
-        "Record skew",
+        "Id", &word, "Path", "Partic.", "Busy", "Calls", "Longest", "In", "Out", "Each", "Skew",
+        "In skew",
     ];
     let row = |(id, facts): (u64, &crate::profile::OperatorFacts)| {
         let (total, workers) = (&facts.total, possible_workers(profile, id));
         let cells = [
-            id.to_string(),
-            shorten(&catalog.title(id), 40),
+            or_dash(short_id(id), String::from),
+            shorten(&catalog.title(id), 30),
             percent(profile.share(total.path_ns)),
             percent(total.participation),
             duration(facts.busy_ns()),
             count(total.count),
-            duration(total.longest_ns),
+            or_dash(Some(total.longest_ns).filter(|_| catalog.role(id) != Role::Scope), duration),
             count(total.records_in),
             count(total.records_out),
-            or_dash(facts.ns_per_record(), |ns| duration(ns.round() as u64)),
+            or_dash(profile.ns_per_record(id), |ns| duration(ns.round() as u64)),
             or_dash(facts.skew(workers, |usage| usage.total_ns), |skew| format!("{skew:.2}")),
             or_dash(facts.skew(workers, |usage| usage.records_in), |skew| format!("{skew:.2}")),
         ];
@@ -61,8 +52,13 @@ pub fn operator_table(
             .collect()
     };
     writeln!(out)?;
-    let header = header.into_iter().chain(slack.map(|_| "Least slack")).map(String::from).collect();
+    let header = header.into_iter().chain(slack.map(|_| "Slack")).map(String::from).collect();
     table(out, 2, header, profile.ranked_operators().into_iter().map(row))?;
+    writeln!(
+        out,
+        "{DIM}Each: time per record. Skew: the heaviest {}'s time over the mean; In skew: its records.{DIM:#}",
+        catalog.engine.worker
+    )?;
     if profile.arrangements.is_empty() {
         return Ok(());
     }
@@ -100,7 +96,7 @@ pub fn wait_table(out: &mut dyn Write, profile: &Profile) -> Result<()> {
     };
     let causes: Vec<_> = most(|wait| wait.cause).into_iter().map(Some).chain([None]).collect();
     let name = |worker: Option<u64>| {
-        worker.map_or("in flight".into(), |worker| shorten(&catalog.worker(worker), 20))
+        worker.map_or("in flight".into(), |worker| shorten(&catalog.worker(worker), 18))
     };
     let header =
         ["Waited for:".to_owned()].into_iter().chain(causes.iter().copied().map(name)).collect();

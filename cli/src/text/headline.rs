@@ -9,6 +9,8 @@ use crate::units::{self, capitalized, percent};
 
 /// The share of something's time that one worker or link must have to be named with it.
 const MOSTLY: f64 = 0.8;
+/// The heaviest worker's time over the mean, below which an operator's work is even.
+const EVEN: f64 = 1.15;
 
 /// Such as "Join in Iterate on worker 2 is 61% of the critical path."
 pub fn headline(profile: &Profile) -> String {
@@ -30,7 +32,7 @@ pub fn headline(profile: &Profile) -> String {
             .filter(|part| part.0 == waiting)
             .for_each(|part| part.1 -= profile.share(ns));
     }
-    match subject(&profile.catalog, &parts) {
+    match subject(profile, &parts) {
         Some((subject, share)) if by_participation => {
             format!("{subject} has {} of the critical participation.", percent(share))
         }
@@ -40,7 +42,8 @@ pub fn headline(profile: &Profile) -> String {
 }
 
 /// The largest operator, or the largest activity outside every operator, and its share.
-pub fn subject(catalog: &Catalog, parts: &[(Charge, f64)]) -> Option<(String, f64)> {
+pub fn subject(profile: &Profile, parts: &[(Charge, f64)]) -> Option<(String, f64)> {
+    let catalog = &profile.catalog;
     let operator = Breakdown::new(parts.iter().copied()).by_operator.first().copied();
     let unowned = parts.iter().copied().filter(|(charge, _)| charge.operator().is_none());
     let activity = Breakdown::new(unowned.clone()).by_activity.first().copied();
@@ -48,9 +51,16 @@ pub fn subject(catalog: &Catalog, parts: &[(Charge, f64)]) -> Option<(String, f6
         (Some((operator, share)), _) if activity.is_none_or(|activity| activity.1 <= share) => {
             let own =
                 parts.iter().copied().filter(|(charge, _)| charge.operator() == Some(operator));
-            let workers = Breakdown::new(own.clone()).by_worker.len() as u64;
+            // When the work is even, the path's staying on one worker is no fault of that worker.
+            let facts = profile.operators.get(&operator)?;
+            let workers = facts.work.len();
+            let even = workers > 1 && facts.skew(workers, |usage| usage.total_ns) < Some(EVEN);
+            let workers =
+                if even { workers } else { Breakdown::new(own.clone()).by_worker.len() } as u64;
             Some(match leader(own)? {
-                (charge, most) if most >= MOSTLY * share => (catalog.describe(&charge), most),
+                (charge, most) if most >= MOSTLY * share && !even => {
+                    (catalog.describe(&charge), most)
+                }
                 _ => (
                     format!(
                         "{}, over {},",

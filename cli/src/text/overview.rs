@@ -9,7 +9,7 @@ use textwrap::core::display_width;
 
 use super::style::{BAD, BOLD, DIM, GOOD, PATH, WARN, bar, change, width, wrapped};
 use super::{headline, whereabouts};
-use crate::catalog::{printable, shorten};
+use crate::catalog::{printable, short_id, shorten};
 use crate::findings::Advice;
 use crate::profile::{Breakdown, Profile, Spread, leader, slowness};
 use crate::units::{self, capitalized, counted, duration, percent, plural, share};
@@ -49,7 +49,8 @@ fn lead(out: &mut dyn Write, profile: &Profile, advice: &Advice) -> Result<()> {
         .filter(|&start| start > 0)
         .map(|start| format!(" from {}", duration(start)));
     let workers = counted(profile.workers.len() as u64, &catalog.engine.worker);
-    let records = counted(profile.summary.records, "record");
+    let records =
+        counted(profile.summary.records, "record") + if from.is_some() { " in all" } else { "" };
     write!(
         out,
         "{DIM}{}{}, {workers}, {records}{DIM:#}",
@@ -111,7 +112,7 @@ fn operators(out: &mut dyn Write, profile: &Profile) -> Result<()> {
     let cells = if width() >= 90 { 16 } else { 10 };
     let room = width() - 2 * (cells + 7);
     let name = |id: u64| {
-        let id_tag = if id < 1_000_000_000 { format!(" #{id}") } else { String::new() };
+        let id_tag = short_id(id).map(|id| format!(" #{id}")).unwrap_or_default();
         format!("{}{DIM}{id_tag}{DIM:#}", shorten(&catalog.title(id), room - id_tag.len()))
     };
     let column = shown.iter().map(|(id, _)| display_width(&name(*id))).fold(LABEL - 2, usize::max);

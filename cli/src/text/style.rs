@@ -32,6 +32,8 @@ pub fn change(before: u64, after: u64) -> String {
     match crate::units::share(after.abs_diff(before), before) {
         _ if before == 0 && after > 0 => "new".into(),
         ..0.005 => "no change".into(),
+        share @ 0.995..1.0 if after < before => format!("-{:.1}%", (share * 1000.0).floor() / 10.0),
+        share @ 10.0.. => format!("{:.0} times as long", share + 1.0),
         share => format!("{}{}", if after < before { "-" } else { "+" }, percent(share)),
     }
 }
@@ -41,7 +43,19 @@ pub fn wrapped(out: &mut dyn Write, lead: &str, text: &str) -> io::Result<()> {
     let indent = " ".repeat(textwrap::core::display_width(lead));
     let options = textwrap::Options::new(width()).initial_indent(lead).subsequent_indent(&indent);
     let options = options.word_splitter(textwrap::WordSplitter::NoHyphenation).break_words(false);
-    writeln!(out, "{}", textwrap::fill(text, options))
+    // A number and its unit stay on one line.
+    let mut glued = String::new();
+    for word in text.split(' ') {
+        let is_unit = ["ns", "µs", "ms", "s", "min", "h"]
+            .contains(&word.split(|c: char| !c.is_alphabetic()).next().unwrap_or(""));
+        glued.push(if is_unit && glued.ends_with(|c: char| c.is_ascii_digit()) {
+            '\u{a0}'
+        } else {
+            ' '
+        });
+        glued.push_str(word);
+    }
+    writeln!(out, "{}", textwrap::fill(&glued[1..], options).replace('\u{a0}', " "))
 }
 
 /// Writes a table whose first `left` columns are text, and the rest numbers.

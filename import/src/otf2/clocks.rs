@@ -50,7 +50,7 @@ pub fn align(run: &mut Run, definitions: &Definitions, sketch: &mut Sketch, tall
     tally.count(ProblemKind::ClockSkew, || {
         format!(
             "The ranks' clocks disagree, so each was shifted by a constant: that of {} the most, \
-             by {:?}. Nothing needs doing unless they also drift.",
+             by {:.1?}. Nothing needs doing unless they also drift.",
             sketch.lanes[lane].name,
             Duration::from_nanos(most)
         )

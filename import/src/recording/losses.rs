@@ -115,9 +115,8 @@ impl Joined {
     fn lost(&mut self, path: &Path) {
         self.report(self.blocks.len(), ProblemKind::LostWorker, 1, |worker, when| {
             format!(
-                "Worker {worker}'s records are missing {when}: {} ends without a goodbye. The \
-                 program crashed, was killed or still runs, or the file was cut short. Let the \
-                 program end by itself to see the whole run.",
+                "Worker {worker}'s records are missing {when}: {} ends without a goodbye. Its \
+                 process was interrupted or still runs, or the file was cut short.",
                 path.display()
             )
         });

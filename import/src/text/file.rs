@@ -46,7 +46,7 @@ pub fn import(inputs: Inputs<'_>, builder: &mut Builder) -> Result<(), Error> {
         && !builder.has_problem(ProblemKind::LostWorker)
     {
         let message = format!(
-            "{} says that the run had {workers} workers, but only {present} have any line. Give \
+            "{} says that the run had {workers} workers, but it has lines for only {present}. Give \
              the files of all of them.",
             path.display()
         );

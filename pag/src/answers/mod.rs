@@ -8,6 +8,7 @@ mod count;
 mod participation;
 mod replay;
 pub(crate) mod run;
+mod scales;
 pub(crate) mod scenario;
 pub(crate) mod slack;
 mod sums;

@@ -5,9 +5,10 @@
 use foldhash::HashMap;
 use tautline_logformat::ActivityType;
 
+use super::scales::Scales;
 use super::trails::{Ending, LOCAL, Timing, Trails};
 use crate::graph::{EARLIER, Graph, flag};
-use crate::{Change, Prediction, Scenario, Window};
+use crate::{Prediction, Scenario, Window};
 
 /// A shorter wait is the noise of polling, not a paced source's doing.
 const LEAST_PACED_WAIT: u64 = 100_000;
@@ -46,7 +47,7 @@ impl Replay {
         let mut scales = Scales::new(graph, &self.scenario);
         for (index, window) in windows.iter_mut().enumerate() {
             scales.spread(index);
-            self.replay_window(graph, index, &scales.current, &mut timing);
+            self.replay_window(graph, index, &scales, &mut timing);
             let previous = self.last_close.unwrap_or(graph.origin);
             let close = match graph.beginning(index..index + 1, graph.windows[index].closer) {
                 Some(at) => {
@@ -91,7 +92,8 @@ impl Replay {
         }
     }
 
-    fn replay_window(&self, graph: &Graph, window: usize, scales: &[f64], timing: &mut Timing) {
+    fn replay_window(&self, graph: &Graph, window: usize, scales: &Scales, timing: &mut Timing) {
+        let (extra, scales) = (&scales.extra, &scales.current);
         // What lies before the analysed part of the run stays as it was.
         let scaled = |start: u64, end: u64, label: u32| {
             let scale = scales[label as usize];
@@ -106,15 +108,19 @@ impl Replay {
             let (mut recorded, mut time) = (graph.node(before).time, timing.times[before as usize]);
             for index in stretch.clone() {
                 let node = graph.node(index);
-                if node.is(flag::BLOCKED) {
+                let earliest = time + extra.get(index as usize).copied().unwrap_or(0);
+                if node.is_work() {
+                    time = earliest + scaled(recorded, node.time, node.label);
+                } else if node.is(flag::BLOCKED) {
+                    time = earliest;
                 } else if self.scenario.paced
                     && node.activity == ActivityType::Waiting
                     && node.time - recorded >= LEAST_PACED_WAIT
                     && scales[node.label as usize] == 1.0
                 {
-                    time = time.max(node.time);
+                    time = earliest.max(node.time);
                 } else {
-                    time += scaled(recorded, node.time, node.label);
+                    time = earliest.max(time + scaled(recorded, node.time, node.label));
                 }
                 for position in graph.arrivals(index..index + 1) {
                     let message = &graph.messages[position];
@@ -158,68 +164,5 @@ impl Replay {
             }
         }
         marks
-    }
-}
-
-/// What each label's durations are multiplied by.
-struct Scales<'a> {
-    graph: &'a Graph,
-    fixed: Vec<f64>,
-    current: Vec<f64>,
-    /// For each spread: whether it covers each label, and among how many workers.
-    spreads: Vec<(Vec<bool>, usize)>,
-    changed: Vec<u32>,
-}
-
-impl<'a> Scales<'a> {
-    fn new(graph: &'a Graph, scenario: &Scenario) -> Self {
-        let (mut fixed, mut spreads) = (vec![1.0; graph.charges.len()], Vec::new());
-        for change in &scenario.changes {
-            match change {
-                Change::Speedup(target, factor) => {
-                    let covered = fixed
-                        .iter_mut()
-                        .zip(&graph.charges)
-                        .filter(|(_, charge)| target.covers(charge));
-                    covered.for_each(|(scale, _)| *scale /= factor);
-                }
-                Change::Spread(operators, workers) => {
-                    let covers = |charge: &crate::Charge| {
-                        charge.operator().is_some_and(|id| operators.contains(&id))
-                    };
-                    spreads.push((graph.charges.iter().map(covers).collect(), *workers));
-                }
-            }
-        }
-        Self { graph, current: fixed.clone(), fixed, spreads, changed: Vec::new() }
-    }
-
-    fn spread(&mut self, window: usize) {
-        let graph = self.graph;
-        self.changed
-            .drain(..)
-            .for_each(|label| self.current[label as usize] = self.fixed[label as usize]);
-        for (covers, workers) in &self.spreads {
-            let mut loads = Vec::new();
-            for (&first, &last) in graph.border(window).iter().zip(graph.border(window + 1)) {
-                let (mut load, mut labels) = (0, Vec::new());
-                for pair in graph.nodes[first as usize..=last as usize].windows(2) {
-                    if pair[1].is_work() && covers[pair[1].label as usize] {
-                        load += pair[1].time - pair[0].time;
-                        labels.extend(
-                            Some(pair[1].label).filter(|label| labels.last() != Some(label)),
-                        );
-                    }
-                }
-                loads.extend((load > 0).then_some((load as f64, labels)));
-            }
-            let share = loads.iter().map(|(load, _)| load).sum::<f64>() / (*workers).max(1) as f64;
-            for (load, mut labels) in loads.into_iter().filter(|(load, _)| *load > share) {
-                labels.sort_unstable();
-                labels.dedup();
-                labels.iter().for_each(|&label| self.current[label as usize] *= share / load);
-                self.changed.extend(labels);
-            }
-        }
     }
 }

@@ -23,6 +23,8 @@ pub enum Target {
     Messages(ActivityType),
     /// Waiting that the outside world ended, such as input or a timer.
     Input,
+    /// The waiting and the gaps of these workers that no message ended.
+    Idleness(BTreeSet<u64>),
 }
 
 impl Target {
@@ -38,6 +40,11 @@ impl Target {
             Self::Worker(worker) => charge.worker() == Some(*worker) && !waiting,
             Self::Link(from, to) => charge.link() == Some((*from, *to)),
             Self::Messages(activity) => charge.link().is_some() && charge.activity() == *activity,
+            Self::Idleness(workers) => {
+                let idle =
+                    waiting || (charge.activity(), charge.operator()) == (ActivityType::Busy, None);
+                idle && charge.worker().is_some_and(|worker| workers.contains(&worker))
+            }
             Self::Input => charge.worker().is_some() && waiting,
         }
     }
@@ -50,7 +57,7 @@ pub enum Change {
     /// Divides the target's durations by a factor above zero, which may be infinite.
     Speedup(Target, f64),
     /// In each window, cuts every worker's time in these operators down to an even share among
-    /// this many workers. The others are taken to have room for the rest.
+    /// this many workers, and gives the rest to those that have less.
     Spread(BTreeSet<u64>, usize),
 }
 

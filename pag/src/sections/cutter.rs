@@ -14,6 +14,8 @@ use crate::{Config, Placement};
 
 /// The most windows in a section, which bounds the memory that tiny windows take.
 const SECTION_WINDOWS: usize = 4096;
+/// The most windows times workers, since each window has a border on each worker.
+const SECTION_BORDERS: usize = 1 << 20;
 
 /// The latest word from one analysis thread.
 struct Progress {
@@ -120,7 +122,7 @@ impl Cutter {
         }
         let (mut start, mut windows) = (self.start, Vec::new());
         while self.stage == Stage::Cutting
-            && windows.len() < SECTION_WINDOWS
+            && windows.len() < SECTION_WINDOWS.min(SECTION_BORDERS.div_ceil(self.lanes.len()))
             && let Some(mut window) = self.closes.next(start, reached)
         {
             if window.end > *times.end() {

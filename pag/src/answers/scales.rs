@@ -1,0 +1,101 @@
+//! How a scenario changes the durations of one graph.
+
+use crate::graph::Graph;
+use crate::{Change, Charge, Scenario};
+
+/// When more workers than this share what a spread takes off the others, each gets too little
+/// to matter, and placing it would take longer than the rest of the replay.
+const MOST_RECEIVERS: usize = 64;
+
+pub(super) struct Scales<'a> {
+    graph: &'a Graph,
+    fixed: Vec<f64>,
+    /// What each label's durations are multiplied by in the window in hand.
+    pub current: Vec<f64>,
+    /// For each node, the work that a spread moves into its edge. Idle time absorbs it.
+    pub extra: Vec<u64>,
+    /// For each spread: whether it covers each label, and among how many workers.
+    spreads: Vec<(Vec<bool>, usize)>,
+    changed: Vec<u32>,
+}
+
+/// One worker's time in the operators of a spread, in one window.
+struct Load {
+    /// Its last node before the window, and its last within it.
+    border: (u32, u32),
+    ns: f64,
+}
+
+impl<'a> Scales<'a> {
+    pub fn new(graph: &'a Graph, scenario: &Scenario) -> Self {
+        let (mut fixed, mut spreads) = (vec![1.0; graph.charges.len()], Vec::new());
+        for change in &scenario.changes {
+            match change {
+                Change::Speedup(target, factor) => {
+                    let covered = fixed
+                        .iter_mut()
+                        .zip(&graph.charges)
+                        .filter(|(_, charge)| target.covers(charge));
+                    covered.for_each(|(scale, _)| *scale /= factor);
+                }
+                Change::Spread(operators, workers) => {
+                    let covers = |charge: &Charge| {
+                        charge.operator().is_some_and(|id| operators.contains(&id))
+                    };
+                    spreads.push((graph.charges.iter().map(covers).collect(), *workers));
+                }
+            }
+        }
+        let extra = vec![0; if spreads.is_empty() { 0 } else { graph.nodes.len() }];
+        Self { graph, current: fixed.clone(), fixed, extra, spreads, changed: Vec::new() }
+    }
+
+    /// Moves on to `window`. What is cut from an edge of a heavy worker goes to the light ones, at
+    /// the time when that edge began.
+    pub fn spread(&mut self, window: usize) {
+        let graph = self.graph;
+        self.changed
+            .drain(..)
+            .for_each(|label| self.current[label as usize] = self.fixed[label as usize]);
+        for (covers, workers) in &self.spreads {
+            let edges = |(first, last): (u32, u32)| {
+                let pairs = graph.nodes[first as usize..=last as usize].windows(2);
+                let covered =
+                    pairs.filter(|pair| pair[1].is_work() && covers[pair[1].label as usize]);
+                covered
+                    .map(|pair| (pair[1].label, pair[0].time, (pair[1].time - pair[0].time) as f64))
+            };
+            let borders =
+                graph.border(window).iter().copied().zip(graph.border(window + 1).iter().copied());
+            let loads: Vec<_> = borders
+                .map(|border| Load { border, ns: edges(border).map(|edge| edge.2).sum() })
+                .collect();
+            let share = loads.iter().map(|load| load.ns).sum::<f64>() / (*workers).max(1) as f64;
+            // Where not every timeline can run the operators, only those that did are known to.
+            let can_run = |load: &&Load| load.ns > 0.0 || *workers >= loads.len();
+            let light = loads.iter().filter(can_run).filter(|load| load.ns < share);
+            let light: Vec<_> = light.take(MOST_RECEIVERS + 1).collect();
+            let moved: f64 = loads.iter().map(|load| (load.ns - share).max(0.0)).sum();
+
+            for heavy in loads.iter().filter(|load| load.ns > share) {
+                let (kept, known) = (share / heavy.ns, self.changed.len());
+                for (label, start, ns) in edges(heavy.border) {
+                    if !self.changed[known..].contains(&label) {
+                        self.changed.push(label);
+                        self.current[label as usize] *= kept;
+                    }
+                    let cut = ns * self.fixed[label as usize] * (1.0 - kept);
+                    for load in light.iter().filter(|_| light.len() <= MOST_RECEIVERS) {
+                        let (first, last) =
+                            (load.border.0 as usize + 1, load.border.1 as usize + 1);
+                        let node = first
+                            + graph.nodes[first..last].partition_point(|node| node.time <= start);
+                        if node < last {
+                            self.extra[node] += (cut * (share - load.ns) / moved) as u64;
+                        }
+                    }
+                }
+            }
+        }
+    }
+}
