@@ -170,7 +170,7 @@ fn print_text(out: &mut dyn Write, profile: &Profile, outcome: &Outcome) -> std:
     )?;
     let parts: Vec<_> =
         outcome.prediction.path.iter().map(|&(charge, ns)| (charge, share(ns, after))).collect();
-    if let Some((next, share)) = text::subject(profile, &parts) {
+    if let Some((next, share)) = text::subject_of_run(profile, &parts) {
         text::wrapped(
             out,
             "",

@@ -117,7 +117,7 @@ impl Page {
             rows
         };
         let (path, workers) = (largest(path, "part"), largest(workers.collect(), &engine.worker));
-        let inputs = format!("Before: {}. After: {}.", it.before.input, it.after.input);
+        let inputs = format!("From {} to {}.", it.before.input, it.after.input);
         let lead = [cause(it, &path), gate(it, engine), Some(printable(&inputs))];
         let mut tables = vec![
             table("Overall", None, overall),

@@ -69,7 +69,10 @@ pub fn run(
         let Ok(summary) = &mut result else { continue };
         let taken = outputs.and_then(|outputs| {
             outputs.into_iter().try_for_each(|output| match output {
-                Output::Summary(last) => Ok(*summary = Some(last)),
+                Output::Summary(last) => {
+                    *summary = Some(last);
+                    Ok(())
+                }
                 Output::Window(ref window) => {
                     bar.set_position(window.end_ns);
                     sink(output)

@@ -32,7 +32,7 @@ pub fn headline(profile: &Profile) -> String {
             .filter(|part| part.0 == waiting)
             .for_each(|part| part.1 -= profile.share(ns));
     }
-    match subject(profile, &parts) {
+    match subject_of_run(profile, &parts) {
         Some((subject, share)) if by_participation => {
             format!("{subject} has {} of the critical participation.", percent(share))
         }
@@ -42,8 +42,25 @@ pub fn headline(profile: &Profile) -> String {
 }
 
 /// The largest operator, or the largest activity outside every operator, and its share.
-pub fn subject(profile: &Profile, parts: &[(Charge, f64)]) -> Option<(String, f64)> {
-    let catalog = &profile.catalog;
+pub fn subject(catalog: &Catalog, parts: &[(Charge, f64)]) -> Option<(String, f64)> {
+    largest(catalog, parts, |_| None)
+}
+
+/// The same, but where an operator's work is even, no worker is named for the path's staying on it.
+pub fn subject_of_run(profile: &Profile, parts: &[(Charge, f64)]) -> Option<(String, f64)> {
+    largest(&profile.catalog, parts, |operator| {
+        let facts = profile.operators.get(&operator)?;
+        let workers = facts.work.len();
+        (workers > 1 && facts.skew(workers, |usage| usage.total_ns)? < EVEN).then_some(workers)
+    })
+}
+
+/// `even_over` tells among how many workers an operator's work is even, if it is.
+fn largest(
+    catalog: &Catalog,
+    parts: &[(Charge, f64)],
+    even_over: impl Fn(u64) -> Option<usize>,
+) -> Option<(String, f64)> {
     let operator = Breakdown::new(parts.iter().copied()).by_operator.first().copied();
     let unowned = parts.iter().copied().filter(|(charge, _)| charge.operator().is_none());
     let activity = Breakdown::new(unowned.clone()).by_activity.first().copied();
@@ -51,14 +68,10 @@ pub fn subject(profile: &Profile, parts: &[(Charge, f64)]) -> Option<(String, f6
         (Some((operator, share)), _) if activity.is_none_or(|activity| activity.1 <= share) => {
             let own =
                 parts.iter().copied().filter(|(charge, _)| charge.operator() == Some(operator));
-            // When the work is even, the path's staying on one worker is no fault of that worker.
-            let facts = profile.operators.get(&operator)?;
-            let workers = facts.work.len();
-            let even = workers > 1 && facts.skew(workers, |usage| usage.total_ns) < Some(EVEN);
-            let workers =
-                if even { workers } else { Breakdown::new(own.clone()).by_worker.len() } as u64;
+            let even = even_over(operator);
+            let workers = even.unwrap_or(Breakdown::new(own.clone()).by_worker.len()) as u64;
             Some(match leader(own)? {
-                (charge, most) if most >= MOSTLY * share && !even => {
+                (charge, most) if most >= MOSTLY * share && even.is_none() => {
                     (catalog.describe(&charge), most)
                 }
                 _ => (

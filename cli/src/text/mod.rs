@@ -6,7 +6,7 @@ mod overview;
 mod style;
 
 pub use details::{chain, operator_table, wait_table, window_line};
-pub use headline::{headline, subject, whereabouts};
+pub use headline::{headline, subject, subject_of_run, whereabouts};
 pub use overview::{overview, problems};
 pub use style::{BOLD, bar, change, table, wrapped};
 
