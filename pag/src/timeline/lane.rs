@@ -182,7 +182,11 @@ impl Lane {
             self.open[index].hand_counts_to(node);
         }
         // `remove` would call `memmove` even for the innermost.
-        if depth == 0 { self.open.truncate(index) } else { drop(self.open.remove(index)) }
+        if depth == 0 {
+self.open.truncate(index);
+} else {
+self.open.remove(index);
+}
     }
 
     fn abandon(&mut self, time: u64) {
