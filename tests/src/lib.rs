@@ -133,6 +133,23 @@ pub fn record(folder: &Path, example: &str, arguments: &[&str]) -> Value {
     run(command.arg(folder).arg("--").arg(binary(example)).args(arguments)).json()
 }
 
+/// Calls `record` to fill `folder`, and again if the system says that other load kept a worker off
+/// the processor: such a run really has another bottleneck. The last try counts whatever it says.
+pub fn undisturbed(folder: &Path, record: impl Fn(&Path) -> Value) -> Value {
+    for _ in 0..4 {
+        let analysis = record(folder);
+        let starved = |worker: &Value| {
+            let time = |field: &str| worker["processor"][field].as_f64().unwrap_or(0.0);
+            time("runnable_ns") > 0.08 * time("elapsed_ns")
+        };
+        if !analysis["worker_details"].as_array().unwrap().iter().any(starved) {
+            return analysis;
+        }
+        std::fs::remove_dir_all(folder).unwrap();
+    }
+    record(folder)
+}
+
 /// The share of the critical path that the operators called `name` have.
 pub fn path_share(analysis: &Value, name: &str) -> f64 {
     let operators = analysis["critical_path"]["by_operator"].as_array().unwrap().iter();

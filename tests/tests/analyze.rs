@@ -176,8 +176,9 @@ fn what_if_takes_scopes_workers_links_and_spreads() {
     assert_eq!(gain(&["--speedup", "Map in Iterate=10"]), (0, json!("Join")));
     assert_eq!(gain(&["--speedup-worker", "1=2"]).0, 61 * MS);
     assert_eq!(gain(&["--speedup-link", "1:0=2"]).0, 5_000);
-    // Worker 0 takes on what worker 1 sheds, and then still has its own Map of 1 ms to do.
-    assert!(gain(&["--spread", "join"]).0.abs_diff(36 * MS) < MS / 2);
+    // Worker 0 takes on what worker 1 sheds, and still has its own Map of 1 ms to do.
+    let (gained, next) = gain(&["--spread", "join"]);
+    assert!(gained.abs_diff(36 * MS) < MS / 2 && next == "Join", "{gained} ns, then {next}");
     assert_eq!(gain(&["--speedup", "2=1000"]).1, json!("Map"));
 }
 

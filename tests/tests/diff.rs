@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
-use tautline_tests::{Finished, alone, record, run, tautline};
+use tautline_tests::{Finished, alone, record, run, tautline, undisturbed};
 use tempfile::TempDir;
 
 /// A run on one worker. `operators` are in the order of their ids, each as `Name` or `Scope/Name`.
@@ -197,10 +197,10 @@ fn a_file_gets_the_format_of_its_extension_and_is_never_an_input() {
 fn a_planted_regression_is_named_and_a_rerun_passes() {
     let (_turn, folder) = (alone(), TempDir::new().unwrap());
     let [first, second, slow] = ["first", "second", "slow"].map(|name| folder.path().join(name));
-    record(&first, "relay", &[]);
-    record(&second, "relay", &[]);
+    undisturbed(&first, |to| record(to, "relay", &[]));
+    undisturbed(&second, |to| record(to, "relay", &[]));
     // It was the smallest of the three legs.
-    record(&slow, "relay", &["--speedup", "LastLeg=0.04"]);
+    undisturbed(&slow, |to| record(to, "relay", &["--speedup", "LastLeg=0.04"]));
     let gate = |after| {
         run(tautline(["diff", "--format", "json", "--fail-above", "25%"]).args([&first, after]))
     };

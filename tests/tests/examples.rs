@@ -9,6 +9,7 @@ use serde_json::Value;
 use tautline_logformat::recording::{Item, Reader};
 use tautline_tests::{
     alone, analyze, binary, free_addresses, kinds, path_share, record, repository, run, tautline,
+    undisturbed,
 };
 
 /// Records two processes of one worker each, and analyses the time in which both ran.
@@ -46,9 +47,12 @@ fn in_every_mode(example: &str, check: impl Fn(&Value) -> Result<(), String>) {
     let folder = tempfile::tempdir().unwrap();
     let folder = |name| folder.path().join(name);
     for (mode, analysis) in [
-        ("parking", record(&folder("parking"), example, &[])),
-        ("stepping", record(&folder("stepping"), example, &["--spin"])),
-        ("two processes", record_two_processes(&folder("processes"), example)),
+        ("parking", undisturbed(&folder("parking"), |to| record(to, example, &[]))),
+        ("stepping", undisturbed(&folder("stepping"), |to| record(to, example, &["--spin"]))),
+        (
+            "two processes",
+            undisturbed(&folder("processes"), |to| record_two_processes(to, example)),
+        ),
         ("dataset", analyze(repository("datasets").join(example), &[])),
     ] {
         if let Err(what) = clean(&analysis).and_then(|()| check(&analysis)) {

@@ -120,7 +120,7 @@ fn a_crowded_epoch_is_thinned_and_keeps_its_totals_and_its_long_activity() {
     let total = |field: usize| spans.iter().map(|span| span[field].as_u64().unwrap()).sum::<u64>();
     assert!(timeline["resolution_ns"] != 0 && spans.len() < 70_000);
     assert_eq!((total(0), total(4)), (timeline["end_ns"].as_u64().unwrap(), 69_999));
-    assert!(spans.iter().any(|span| span[0] == 50_000 && span[2] == u64::MAX.to_string()));
+    assert!(spans.iter().any(|span| span[0] == 50_000 && span[2] == "18446744073709551615"));
 }
 
 #[test]

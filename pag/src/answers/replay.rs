@@ -39,6 +39,7 @@ impl Replay {
             times: vec![0; graph.nodes.len()],
             cause: vec![LOCAL; graph.nodes.len()],
             sent: vec![0; graph.messages.len()],
+            moved: Vec::new(),
         };
         for (lane, &first) in graph.border(0).iter().enumerate() {
             timing.times[first as usize] =
@@ -59,6 +60,7 @@ impl Replay {
             self.last_close = Some(close.max(previous));
         }
 
+        timing.moved = scales.moved;
         let marks = self.note_latest(graph, &timing);
         if self.scenario.find_path {
             self.trails.advance(graph, &timing, &marks, &[]);
@@ -93,7 +95,7 @@ impl Replay {
     }
 
     fn replay_window(&self, graph: &Graph, window: usize, scales: &Scales, timing: &mut Timing) {
-        let (extra, scales) = (&scales.extra, &scales.current);
+        let (moved, scales) = (&scales.moved, &scales.current);
         // What lies before the analysed part of the run stays as it was.
         let scaled = |start: u64, end: u64, label: u32| {
             let scale = scales[label as usize];
@@ -108,7 +110,7 @@ impl Replay {
             let (mut recorded, mut time) = (graph.node(before).time, timing.times[before as usize]);
             for index in stretch.clone() {
                 let node = graph.node(index);
-                let earliest = time + extra.get(index as usize).copied().unwrap_or(0);
+                let earliest = time + moved.get(index as usize).map_or(0, |moved| moved.1);
                 if node.is_work() {
                     time = earliest + scaled(recorded, node.time, node.label);
                 } else if node.is(flag::BLOCKED) {

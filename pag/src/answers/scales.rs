@@ -12,8 +12,8 @@ pub(super) struct Scales<'a> {
     fixed: Vec<f64>,
     /// What each label's durations are multiplied by in the window in hand.
     pub current: Vec<f64>,
-    /// For each node, the work that a spread moves into its edge. Idle time absorbs it.
-    pub extra: Vec<u64>,
+    /// See [`Timing::moved`](super::trails::Timing::moved).
+    pub moved: Vec<(u32, u64)>,
     /// For each spread: whether it covers each label, and among how many workers.
     spreads: Vec<(Vec<bool>, usize)>,
     changed: Vec<u32>,
@@ -24,6 +24,8 @@ struct Load {
     /// Its last node before the window, and its last within it.
     border: (u32, u32),
     ns: f64,
+    /// The label of one of those edges.
+    label: Option<u32>,
 }
 
 impl<'a> Scales<'a> {
@@ -46,12 +48,12 @@ impl<'a> Scales<'a> {
                 }
             }
         }
-        let extra = vec![0; if spreads.is_empty() { 0 } else { graph.nodes.len() }];
-        Self { graph, current: fixed.clone(), fixed, extra, spreads, changed: Vec::new() }
+        let moved = vec![(0, 0); if spreads.is_empty() { 0 } else { graph.nodes.len() }];
+        Self { graph, current: fixed.clone(), fixed, moved, spreads, changed: Vec::new() }
     }
 
     /// Moves on to `window`. What is cut from an edge of a heavy worker goes to the light ones, at
-    /// the time when that edge began.
+    /// the time when the part that is cut began.
     pub fn spread(&mut self, window: usize) {
         let graph = self.graph;
         self.changed
@@ -68,14 +70,18 @@ impl<'a> Scales<'a> {
             let borders =
                 graph.border(window).iter().copied().zip(graph.border(window + 1).iter().copied());
             let loads: Vec<_> = borders
-                .map(|border| Load { border, ns: edges(border).map(|edge| edge.2).sum() })
+                .map(|border| Load {
+                    border,
+                    ns: edges(border).map(|edge| edge.2).sum(),
+                    label: edges(border).next().map(|edge| edge.0),
+                })
                 .collect();
             let share = loads.iter().map(|load| load.ns).sum::<f64>() / (*workers).max(1) as f64;
             // Where not every timeline can run the operators, only those that did are known to.
             let can_run = |load: &&Load| load.ns > 0.0 || *workers >= loads.len();
             let light = loads.iter().filter(can_run).filter(|load| load.ns < share);
             let light: Vec<_> = light.take(MOST_RECEIVERS + 1).collect();
-            let moved: f64 = loads.iter().map(|load| (load.ns - share).max(0.0)).sum();
+            let excess: f64 = loads.iter().map(|load| (load.ns - share).max(0.0)).sum();
 
             for heavy in loads.iter().filter(|load| load.ns > share) {
                 let (kept, known) = (share / heavy.ns, self.changed.len());
@@ -85,13 +91,18 @@ impl<'a> Scales<'a> {
                         self.current[label as usize] *= kept;
                     }
                     let cut = ns * self.fixed[label as usize] * (1.0 - kept);
+                    let cut_at = start + (ns * kept) as u64;
                     for load in light.iter().filter(|_| light.len() <= MOST_RECEIVERS) {
                         let (first, last) =
                             (load.border.0 as usize + 1, load.border.1 as usize + 1);
                         let node = first
-                            + graph.nodes[first..last].partition_point(|node| node.time <= start);
+                            + graph.nodes[first..last].partition_point(|node| node.time <= cut_at);
                         if node < last {
-                            self.extra[node] += (cut * (share - load.ns) / moved) as u64;
+                            let moved = &mut self.moved[node];
+                            *moved = (
+                                load.label.unwrap_or(label),
+                                moved.1 + (cut * (share - load.ns) / excess) as u64,
+                            );
                         }
                     }
                 }

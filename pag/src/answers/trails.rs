@@ -19,6 +19,9 @@ pub(super) struct Timing {
     pub cause: Vec<u32>,
     /// For each message.
     pub sent: Vec<u64>,
+    /// For each node, the label and time of the work that a spread moved into its edge. Idle time
+    /// absorbs it. Empty without a spread.
+    pub moved: Vec<(u32, u64)>,
 }
 
 impl Timing {
@@ -28,6 +31,7 @@ impl Timing {
             times: graph.nodes.iter().map(|node| node.time).collect(),
             cause: (0..graph.nodes.len() as u32).map(cause).collect(),
             sent: graph.messages.iter().map(|message| message.sent).collect(),
+            moved: Vec::new(),
         }
     }
 }
@@ -259,6 +263,11 @@ impl<'a> Walk<'a> {
                 LOCAL => {
                     (label, start, beyond) =
                         (graph.node(node).label, timing.times[node as usize - 1], None);
+                    if let Some(&(label, ns)) = timing.moved.get(node as usize) {
+                        let ns = ns.min(time.saturating_sub(start.max(graph.origin)));
+                        self.add(label, ns);
+                        time -= ns;
+                    }
                     node -= 1;
                 }
                 index => {

@@ -183,10 +183,10 @@ impl Lane {
         }
         // `remove` would call `memmove` even for the innermost.
         if depth == 0 {
-self.open.truncate(index);
-} else {
-self.open.remove(index);
-}
+            self.open.truncate(index);
+        } else {
+            self.open.remove(index);
+        }
     }
 
     fn abandon(&mut self, time: u64) {
