@@ -56,7 +56,11 @@ pub fn ensure_not_input(path: &Path, inputs: &[PathBuf]) -> Result<()> {
     let Ok(target) = path.canonicalize() else { return Ok(()) };
     let is_trace =
         || tautline_import::open(std::slice::from_ref(&target), &Default::default()).is_ok();
-    for input in inputs.iter().filter_map(|input| input.canonicalize().ok()) {
+    // Where standard input is a file, this leads to it.
+    let named = inputs
+        .iter()
+        .map(|input| if input == Path::new("-") { Path::new("/dev/stdin") } else { input });
+    for input in named.filter_map(|input| input.canonicalize().ok()) {
         ensure!(
             target != input && !(target.starts_with(&input) && target.is_file() && is_trace()),
             "{} is an input, and would be lost: choose another output",

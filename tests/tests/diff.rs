@@ -213,3 +213,9 @@ fn a_planted_regression_is_named_and_a_rerun_passes() {
         "{result}"
     );
 }
+
+#[test]
+fn a_change_in_part_of_a_run_does_not_pass_for_noise() {
+    let slow_end = (0..1000).map(|epoch| if epoch < 820 { 1 } else { 100 });
+    diff(&series([1; 1000]), &series(slow_end), &["--fail-above", "10%"]).exits(1);
+}

@@ -138,3 +138,28 @@ fn ctrl_c_leaves_no_half_written_output() {
     running.finish().exits(128 + libc::SIGINT);
     assert_eq!(files(), 0);
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn an_input_on_standard_input_is_not_replaced() {
+    let trace = Rounds::new(1, &["Map"]).repeat(2, |trace, _| trace.work(0, 0, MS, 1)).file();
+    let mut command = writer(WRITERS[1], Path::new("-"), trace.path());
+    run(command.stdin(fs::File::open(trace.path()).unwrap())).refuses(&["is an input"]);
+}
+
+#[test]
+fn a_closed_pipe_ends_an_export_quietly_and_keeps_a_verdict() {
+    let cases: [(&[&str], _); 2] =
+        [(&["export", "--to", "jsonl", "-o", "-"], 0), (&["analyze", "--strict"], 1)];
+    for (arguments, status) in cases {
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        let mut command = tautline(arguments);
+        let output = command
+            .arg(repository("datasets/relay/worker-1.taut"))
+            .stdout(writer)
+            .output()
+            .unwrap();
+        assert_eq!(output.status.code(), Some(status), "{arguments:?}");
+    }
+}

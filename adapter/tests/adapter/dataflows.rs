@@ -174,7 +174,13 @@ fn a_long_step_and_a_long_load_keep_their_order() {
     });
     assert_clean(&run);
     let load = Some(run[0].operator("load").operator_id);
-    assert_eq!(run[0].events.iter().filter(|event| event.operator_id() == load).count(), 40_000);
+    let in_span = || run[0].events.iter().filter(|event| event.operator_id() == load);
+    // Where the host stops the thread for a while, that reads as a sleep, which takes six records.
+    let sleeps = in_span()
+        .filter(|event| event.activity_type == tautline_logformat::ActivityType::Waiting)
+        .count()
+        / 2;
+    assert_eq!(in_span().count(), 40_000 + 6 * sleeps);
 }
 
 fn count_events(worker: &Worker) -> Rc<Cell<usize>> {

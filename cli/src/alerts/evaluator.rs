@@ -61,6 +61,14 @@ impl Evaluator {
         self.judge(whole, catalog, Measure::needs_epochs)
     }
 
+    /// Takes a last window that leaving cut short. Its epoch would have lasted at least that long,
+    /// so it can fire a rule on latency, but resolves nothing.
+    pub fn cut_short(&mut self, window: &Window, catalog: &Catalog) -> Vec<Alert> {
+        let mut alerts = self.judge(window, catalog, |measure| measure == Measure::EpochLatency);
+        alerts.retain(|alert| matches!(alert.state, super::alert::State::Fired));
+        alerts
+    }
+
     /// Says that no epoch has closed for `stalled`. `cause` is a sentence on what holds it up.
     /// A rule fires once in a stall, however often this is called.
     pub fn tick(
@@ -84,6 +92,18 @@ impl Evaluator {
     /// One for each rule, in their order.
     pub fn outcomes(&self) -> impl Iterator<Item = &Outcome> {
         self.watches.iter().map(|watch| &watch.outcome)
+    }
+
+    /// Warns of each rule that has selected nothing, and returns whether there was one.
+    pub fn warn_of_idle_rules(&self) -> bool {
+        let idle = self.outcomes().filter(|rule| rule.worst.is_none());
+        let names: Vec<_> = idle.map(|rule| crate::catalog::short(&rule.name)).collect();
+        for name in &names {
+            crate::text::warning(&format!(
+                "the rule \"{name}\" selects nothing in this run, so it cannot fire"
+            ));
+        }
+        !names.is_empty()
     }
 
     fn judge(

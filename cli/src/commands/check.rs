@@ -77,14 +77,7 @@ impl Check {
         })?;
 
         let rules: Vec<_> = evaluator.outcomes().collect();
-        let idle: Vec<_> = rules.iter().filter(|rule| rule.worst.is_none()).collect();
-        for rule in &idle {
-            text::warning(&format!(
-                "the rule \"{}\" selects nothing in this run, so it cannot fire",
-                short(&rule.name)
-            ));
-        }
-        let flawed = !profile.problems.is_empty() || !idle.is_empty();
+        let flawed = evaluator.warn_of_idle_rules() || !profile.problems.is_empty();
         let passed = rules.iter().all(|rule| rule.fired == 0) && !(self.strict && flawed);
         let printed = match self.format {
             Format::Text => listing.print(&rules, &profile),

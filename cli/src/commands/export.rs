@@ -98,7 +98,11 @@ impl Export {
         );
         let trace = tautline_import::open(&self.inputs, &Default::default())?;
         warn_of(&trace.problems);
-        output::to_file(&self.output, |out| Ok(Writer::new(out, encoding).trace(&trace)?))
+        output::to_file(&self.output, |out| match Writer::new(out, encoding).trace(&trace) {
+            // Unwrapped, so that a closed pipe is known for one.
+            Err(tautline_import::text::WriteError::Output(error)) => Err(error.into()),
+            result => Ok(result?),
+        })
     }
 
     fn analysed(&self) -> Result<()> {

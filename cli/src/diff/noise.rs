@@ -8,6 +8,9 @@ use crate::units::share;
 /// With fewer epochs, their differences say nothing about noise.
 pub const LEAST_EPOCHS: u64 = 5;
 
+/// How many batches may be slow by chance.
+const HICCUPS: usize = 3;
+
 /// For each batch of epochs, their number and their sum.
 type Series = [(f64, f64)];
 
@@ -27,7 +30,29 @@ pub fn of_sum(before: &Series, after: &Series) -> Option<f64> {
         error = error.min(standard_error(&added)).min(standard_error(&scaled));
     }
     // Close to Student's t.
-    Some(error * (2.6 + 8.0 / (batches - 1) as f64))
+    let spread = 2.6 + 8.0 / (batches - 1) as f64;
+    // A change in part of a run widens that run's spread, and would pass for noise at any size.
+    // So the wider run may differ from a steady one only by a few hiccups.
+    let (steady, wide) = if standard_error(before) <= standard_error(after) {
+        (before, after)
+    } else {
+        (after, before)
+    };
+    let bound = standard_error(steady) * std::f64::consts::SQRT_2 * spread + hiccups(wide);
+    Some((error * spread).min(bound))
+}
+
+/// How far the few slowest batches lie above the median one, together.
+fn hiccups(series: &Series) -> f64 {
+    let mut rates: Vec<_> = series.iter().map(|it| (it.1 / it.0, it.0)).collect();
+    rates.sort_by(|a, b| b.0.total_cmp(&a.0));
+    let typical = rates[rates.len() / 2].0;
+    rates
+        .iter()
+        .take(HICCUPS)
+        .map(|(rate, weight)| (rate - typical).max(0.0) * weight)
+        .sum::<f64>()
+        .ceil()
 }
 
 /// Of the sum of the values, where each should be in proportion to its weight. It is not a number

@@ -178,7 +178,11 @@ fn movement(change: &Change) -> String {
 }
 
 fn headline(it: &Comparison, engine: &Engine) -> String {
-    let median = it.latency.as_ref().map(|latency| latency.median).filter(|it| !it.within_noise);
+    let median = it
+        .latency
+        .as_ref()
+        .map(|latency| latency.median)
+        .filter(|it| !it.within_noise && it.change_ns.unsigned_abs() > it.before_ns / 200);
     match (it.duration, median) {
         (length, _) if !length.within_noise => format!("The run is {}.", movement(&length)),
         (_, Some(median)) => format!(

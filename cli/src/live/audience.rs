@@ -165,7 +165,15 @@ impl Audience {
         self.terminal.close(Instant::now() + LAST_DELIVERY);
         let missed = self.subscribers.close(Instant::now() + LAST_DELIVERY);
         self.intake.notices().iter().chain(&missed).for_each(|notice| text::warning(notice));
-        let summary = summary?;
+        let summary = match summary {
+            Ok(summary) => summary,
+            Err(error) => {
+                return output::verdict(
+                    self.evaluator.outcomes().all(|rule| rule.fired == 0),
+                    Err(error),
+                );
+            }
+        };
         ensure!(summary.records > 0, "no records came, so there is nothing to show");
 
         let (catalog, problems) = (self.intake.catalog(), self.intake.problems());
@@ -177,7 +185,8 @@ impl Audience {
             .collect();
         let printed = summarise(self.lines.as_mut(), &profile);
         fired.iter().for_each(|line| text::warning(line));
-        output::verdict(fired.is_empty() && (!self.strict || profile.problems.is_empty()), printed)
+        let flawed = self.evaluator.warn_of_idle_rules() || !profile.problems.is_empty();
+        output::verdict(fired.is_empty() && !(self.strict && flawed), printed)
     }
 
     fn window(&mut self, window: Window, origin: u64) -> Result<()> {
@@ -188,11 +197,14 @@ impl Audience {
         }
         self.tally.add(&window);
         self.recent.add(&window);
-        // The last window is cut short by leaving, which must not resolve an alert or fire one.
-        if complete || !self.intake.is_over() {
-            let alerts = self.evaluator.window(&window, &catalog);
-            self.raise(alerts)?;
-        }
+        let alerts = if complete || !self.intake.is_over() {
+            self.evaluator.window(&window, &catalog)
+        } else if window.epoch.is_some() {
+            self.evaluator.cut_short(&window, &catalog)
+        } else {
+            Vec::new()
+        };
+        self.raise(alerts)?;
         let records = self.intake.records();
         self.post(|board| board.add_window(window, complete, records));
         Ok(())

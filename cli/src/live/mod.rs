@@ -68,7 +68,8 @@ impl Live {
             flag::register_conditional_shutdown(signal, 128 + signal, interrupted.clone())?;
             flag::register(signal, interrupted.clone())?;
         }
-        let intake = Intake::new(token, interrupted);
+        let window_ns = options.window.map_or(1_000_000_000, crate::units::nanos);
+        let intake = Intake::new(token, interrupted, window_ns);
         if options.no_clock_correction {
             intake.keep_clocks();
         }

@@ -13,6 +13,7 @@ use anyhow::{Context, Result, ensure};
 use tautline_logformat::fact::Epoch;
 use tautline_logformat::recording::{EXTENSION, Header, Writer};
 use tautline_logformat::{Event, Fact};
+use tautline_logformat::{Problem, ProblemKind};
 
 use super::intake::{Cut, Intake, Piece, Share};
 use super::open::Open;
@@ -71,6 +72,15 @@ impl Saver {
 
     fn write(&mut self, cut: &Cut, intake: &Intake) -> io::Result<()> {
         self.problems.extend(cut.facts.iter().filter(|f| matches!(f, Fact::Problem(_))).cloned());
+        // The other losses show in the streams themselves.
+        let is_unseen = |it: &Problem| {
+            matches!(
+                it.kind,
+                ProblemKind::LateRecord | ProblemKind::UnknownEvent | ProblemKind::Unobserved
+            )
+        };
+        let mut unseen = if cut.last { intake.problems() } else { Vec::new() };
+        unseen.retain(|it| is_unseen(it) && !self.problems.contains(&Fact::Problem(it.clone())));
         let rotate = !cut.last && self.size(|stream| !stream.ended)? >= self.cap / ROUNDS;
         let all_facts = || [names(&intake.catalog()), self.problems.clone()].concat();
         let flush = cut.last || self.flushed.elapsed() >= FLUSH;
@@ -84,6 +94,7 @@ impl Saver {
                 continue;
             };
             cut.facts.iter().try_for_each(|fact| stream.writer.fact(fact))?;
+            unseen.drain(..).try_for_each(|problem| stream.writer.fact(&Fact::Problem(problem)))?;
             share.samples.iter().try_for_each(|sample| stream.writer.sample(sample))?;
             let mut items = items(share);
             if rotate {

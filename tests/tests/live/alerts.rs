@@ -105,3 +105,26 @@ fn a_mistake_is_reported_before_the_program_starts() {
         assert!(!folder.path().join("started").exists());
     }
 }
+
+#[test]
+fn an_epoch_that_never_closes_breaks_the_limit_too() {
+    let mut command =
+        live("watch", &["--no-dashboard", "--duration", "2s", "--max-epoch", "100ms", "--"]);
+    let results = Profiler::start(command.arg(tautline_tests::binary("stuck-input"))).exits(1);
+    assert!(results.lines.iter().any(|line| line["type"] == "alert" && line["state"] == "fired"));
+}
+
+#[test]
+fn a_rule_that_selects_nothing_is_named() {
+    let rules = tempfile::NamedTempFile::new().unwrap();
+    let rule = "[[rule]]\nname = \"typo\"\nmeasure = \"activation\"\nabove = \"1s\"\nselect = { operator = \"Jion\" }\n";
+    std::fs::write(&rules, rule).unwrap();
+    let (profiler, address) = Profiler::listen(&[
+        "--no-dashboard",
+        "--strict",
+        "--rules",
+        rules.path().to_str().unwrap(),
+    ]);
+    puppets(&address).into_iter().for_each(|worker| worker.finish(0..3));
+    assert!(profiler.exits(1).stderr.contains("the rule \"typo\" selects nothing"));
+}

@@ -93,3 +93,49 @@ fn a_token_is_asked_of_every_stream_and_needed_beyond_loopback() {
     let mut everywhere = tautline(["watch", "--duration", "1ms", "--listen", "0.0.0.0:0"]);
     run(everywhere.env_remove("TAUTLINE_TOKEN")).refuses(&["other machines", "TAUTLINE_TOKEN"]);
 }
+
+/// The first line of a stream of one worker, and an activation for each pair of times.
+fn activations(times: &[[u64; 2]]) -> Vec<u8> {
+    let record = |(timestamp, event)| json!({"timestamp": timestamp, "local_worker": 0, "activity_type": "Processing", "event_type": event});
+    let records = times.iter().flat_map(|times| times.iter().zip(["Start", "End"])).map(record);
+    [json!({"workers": 1})]
+        .into_iter()
+        .chain(records)
+        .map(|line| format!("{line}\n"))
+        .collect::<String>()
+        .into()
+}
+
+#[test]
+fn a_leap_of_millions_of_windows_is_refused() {
+    let (profiler, address) = Profiler::listen(&["--no-dashboard", "--window", "1ms"]);
+    let _socket = send(&address, &activations(&[[0, 3_600_000_000_000]]));
+    profiler.says("more than 200000 windows after");
+}
+
+#[test]
+fn a_sender_that_closes_and_comes_back_is_not_dropped_in_silence() {
+    let (profiler, address) = Profiler::listen(&["--no-dashboard"]);
+    let two_workers = String::from_utf8(activations(&[[0, 10]]))
+        .unwrap()
+        .replace("\"workers\":1", "\"workers\":2");
+    let mut first = send(&address, two_workers.as_bytes());
+    first.shutdown(std::net::Shutdown::Write).unwrap();
+    assert!(is_closed(&mut first));
+    let _again = send(&address, two_workers.as_bytes());
+    profiler.says("ended when its connection closed");
+    assert!(profiler.leave().problem("dropped_records").contains("Keep the connection open"));
+}
+
+#[test]
+fn a_saved_stream_keeps_the_problems_that_its_records_no_longer_show() {
+    let folder = tempfile::tempdir().unwrap();
+    let saved = folder.path().join("run");
+    let (profiler, address) = Profiler::listen(&["--no-dashboard", "-o", saved.to_str().unwrap()]);
+    drop(send(&address, &activations(&[[100, 200], [50, 300]])));
+    profiler.exits(0).problem("late_record");
+    assert_eq!(
+        tautline_tests::kinds(&tautline_tests::analyze(&saved, &[]), "problems"),
+        ["late_record"]
+    );
+}

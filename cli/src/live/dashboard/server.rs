@@ -95,7 +95,8 @@ fn refusal(server: &Server, request: &Request) -> Option<Response> {
         return Some((StatusCode::FORBIDDEN, advice).into_response());
     }
     let in_path = request.uri().path().split('/').nth(1).is_some_and(|it| server.token.is(it));
-    let bearer = field(header::AUTHORIZATION).and_then(|value| value.strip_prefix("Bearer "));
+    let bearer = field(header::AUTHORIZATION).and_then(|value| value.split_once(' '));
+    let bearer = bearer.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map(|it| it.1);
     let known = |offered| server.shared.iter().chain([&server.token]).any(|it| it.is(offered));
     let scrapes = request.uri().path() == "/metrics" && bearer.is_some_and(known);
     let advice = "Open the URL that tautline printed, with its token. Add `metrics` to it, or ask \

@@ -17,6 +17,8 @@ const MOST_WORKERS: u64 = 1024;
 /// A week. A stream that leaps further has wrong timestamps, and would make millions of windows.
 const LONGEST_LEAP: u64 = 7 * 86_400 * 1_000_000_000;
 
+const MOST_WINDOWS_IN_A_LEAP: u64 = 200_000;
+
 /// What one worker has sent.
 #[derive(Default)]
 pub struct Batch {
@@ -94,6 +96,15 @@ impl Connection {
             {
                 true
             }
+            (Some(_), Presence::Ended) if lossless && lane.lossless => {
+                let why = format!(
+                    "worker {worker} ended when its connection closed, and cannot come back"
+                );
+                state.lose(ProblemKind::DroppedRecords, 1, |_| {
+                    format!("Records were refused: {why}. Keep the connection open.")
+                });
+                bail!(why)
+            }
             _ => bail!("it is from another run: this one already has a worker {worker}"),
         };
         let mut header = own.clone();
@@ -128,6 +139,8 @@ impl Connection {
             batch.shifted(state.lanes[worker as usize].offset);
         let first = events.first().map(|event| event.timestamp);
         let last = events.iter().map(|event| event.timestamp).max();
+        let lane = &state.lanes[worker as usize];
+        let mut previous = lane.latest.map(|latest| latest.max(lane.reached));
         for time in first.into_iter().chain(last).chain(watermark.map(|mark| mark.0)) {
             let (least, most) = state.span.unwrap_or((time, time));
             ensure!(
@@ -135,7 +148,14 @@ impl Connection {
                 "its timestamp {time} is more than a week from the run's {most}: give all \
                  timestamps in nanoseconds, on one clock"
             );
+            ensure!(
+                time.saturating_sub(previous.unwrap_or(time)) / state.window_ns.max(1)
+                    <= MOST_WINDOWS_IN_A_LEAP,
+                "its timestamp {time} is more than {MOST_WINDOWS_IN_A_LEAP} windows after the one before: \
+                 check the timestamps, or choose a longer --window"
+            );
             state.span = Some((least.min(time), most.max(time)));
+            previous = Some(time);
         }
         state.records += events.len() as u64;
         let uncut = state.uncut;

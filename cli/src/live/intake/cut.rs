@@ -106,10 +106,19 @@ impl State {
             } else if !waits_for(lane) && !share.ended && lane.latest.is_none_or(|t| t <= through) {
                 lane.epoch = lane.epoch.max(epoch);
                 (share.missing, share.next_epoch) = (true, lane.epoch);
+                lane.missing_since.get_or_insert(earliest);
             }
             share
         };
-        let shares = self.lanes.iter_mut().enumerate().map(release).collect();
+        let shares: Vec<_> = self.lanes.iter_mut().enumerate().map(release).collect();
+        let is_left_behind =
+            |(share, lane): &(&Share, &Lane)| share.missing && lane.presence != Presence::Lost;
+        if let Some((share, _)) = shares.iter().zip(&self.lanes).find(is_left_behind) {
+            let name = self.catalog.worker(share.worker);
+            self.lose(ProblemKind::Unobserved, 1, |_| {
+                format!("The analysis went on without {name}, which was silent while another sender had to wait.")
+            });
+        }
         let facts = std::mem::take(&mut self.new_facts);
         Some(Cut { through, shares, facts, more: until < limit, last })
     }

@@ -54,6 +54,8 @@ struct State {
     uncut: u64,
     /// The earliest and the latest time that any stream has named.
     span: Option<(u64, u64)>,
+    /// The length of the windows that fill time in which no epoch closes.
+    window_ns: u64,
     /// Where the run ends, once that is decided.
     end: Option<u64>,
     /// How the clocks were shifted, once that is decided.
@@ -76,8 +78,9 @@ struct State {
 
 impl Intake {
     /// With a `token`, only streams that bring it are let in.
-    pub fn new(token: Option<Secret>, interrupted: Arc<AtomicBool>) -> Arc<Self> {
-        Arc::new(Self { state: Mutex::default(), room: Condvar::new(), token, interrupted })
+    pub fn new(token: Option<Secret>, interrupted: Arc<AtomicBool>, window_ns: u64) -> Arc<Self> {
+        let state = Mutex::new(State { window_ns, ..State::default() });
+        Arc::new(Self { state, room: Condvar::new(), token, interrupted })
     }
 
     pub fn is_interrupted(&self) -> bool {
