@@ -108,8 +108,19 @@ fn folder_bytes(folder: &Path) -> Result<u64> {
     std::fs::read_dir(folder)?.map(|file| Ok(file?.metadata()?.len())).sum()
 }
 
-#[allow(clippy::zombie_processes, reason = "wait4 reaps it, and tells its peak memory")]
+/// A child's peak memory starts at its parent's, so a fresh and small process runs the command.
 pub fn measure(command: &mut Command) -> Result<Cost> {
+    let mut fresh = Command::new(std::env::current_exe()?);
+    fresh.args(["cost", "--"]).arg(command.get_program()).args(command.get_args());
+    fresh.envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    let output = fresh.output()?;
+    ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    let [cpu_s, wall_s, peak_mb] = serde_json::from_slice(&output.stdout)?;
+    Ok(Cost { cpu_s, wall_s, peak_mb })
+}
+
+#[allow(clippy::zombie_processes, reason = "wait4 reaps it, and tells its peak memory")]
+pub fn cost(command: &mut Command) -> Result<Cost> {
     let start = Instant::now();
     let mut child = command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn()?;
     let mut errors = String::new();

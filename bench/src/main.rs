@@ -50,6 +50,8 @@ enum Benchmark {
         #[arg(long)]
         spin: bool,
     },
+    /// Run a command, and print its CPU seconds, wall seconds and peak megabytes
+    Cost { program: PathBuf, arguments: Vec<std::ffi::OsString> },
     /// Write a seeded recording
     Generate {
         /// The folder to write it in
@@ -89,6 +91,11 @@ fn main() -> anyhow::Result<()> {
             live::latency()?.into_iter().chain(live::throughput(records)?).collect()
         }
         Benchmark::Predictions { repeats, spin } => return predictions::print(repeats, spin),
+        Benchmark::Cost { program, arguments } => {
+            let cost = analysis::cost(std::process::Command::new(program).args(arguments))?;
+            println!("{:?}", [cost.cpu_s, cost.wall_s, cost.peak_mb]);
+            return Ok(());
+        }
         Benchmark::Generate { folder, shape } => {
             println!("{} records", generate::recording(&folder, shape)?);
             return Ok(());

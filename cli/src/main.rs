@@ -10,6 +10,7 @@ mod diff;
 mod engine;
 mod export;
 mod findings;
+mod heap;
 mod json;
 mod live;
 mod options;
@@ -33,7 +34,7 @@ const NO_RESULT: u8 = 2;
 fn main() -> ExitCode {
     let cli = commands::Cli::parse();
     exit_on_panic();
-    keep_freed_memory();
+    heap::keep_freed_memory();
     match cli.run() {
         Ok(status) => status,
         Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
@@ -41,18 +42,6 @@ fn main() -> ExitCode {
             text::error(&format!("{error:#}"));
             ExitCode::from(NO_RESULT)
         }
-    }
-}
-
-/// Every step frees a few megabytes that the next one needs again. Left alone, glibc hands them
-/// back to the kernel each time, which costs a tenth of the analysis.
-fn keep_freed_memory() {
-    #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    // SAFETY: these only tune the allocator, and no other thread runs yet.
-    unsafe {
-        libc::mallopt(libc::M_MMAP_THRESHOLD, 32 << 20);
-        libc::mallopt(libc::M_TRIM_THRESHOLD, 64 << 20);
-        libc::mallopt(libc::M_TOP_PAD, 16 << 20);
     }
 }
 

@@ -54,6 +54,7 @@ pub fn run(
             timely::CommunicationConfig::Process(job.threads).try_build().map_err(|e| anyhow!(e))?
         }
     };
+    crate::heap::release_freed_memory();
     let bar = progress_bar(&job.plan);
     let (results, received) = mpsc::sync_channel(4);
     let failed = Arc::new(AtomicBool::new(false));
