@@ -21,7 +21,7 @@ struct Recording {
 /// What one run of a command took.
 pub struct Cost {
     pub cpu_s: f64,
-    wall_s: f64,
+    pub wall_s: f64,
     pub peak_mb: f64,
 }
 
