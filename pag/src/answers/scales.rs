@@ -7,6 +7,9 @@ use crate::{Change, Charge, Scenario};
 /// to matter, and placing it would take longer than the rest of the replay.
 const MOST_RECEIVERS: usize = 64;
 
+/// How many of a light worker's edges are searched for one that the moved work can join.
+const LOOK_BACK: usize = 64;
+
 pub(super) struct Scales<'a> {
     graph: &'a Graph,
     fixed: Vec<f64>,
@@ -97,6 +100,14 @@ impl<'a> Scales<'a> {
                             (load.border.0 as usize + 1, load.border.1 as usize + 1);
                         let node = first
                             + graph.nodes[first..last].partition_point(|node| node.time <= cut_at);
+                        // If it ran the operator at the same time, that activation grows instead.
+                        let earlier = (first..last.min(node + 1)).rev().take(LOOK_BACK);
+                        let mut earlier =
+                            earlier.take_while(|&node| graph.nodes[node].time > start);
+                        let own = earlier.find(|&node| {
+                            graph.nodes[node].is_work() && covers[graph.nodes[node].label as usize]
+                        });
+                        let node = own.unwrap_or(node);
                         if node < last {
                             let moved = &mut self.moved[node];
                             *moved = (
