@@ -131,7 +131,9 @@ fn a_clock_that_is_seconds_off_is_corrected() {
         let analysis = analyze(&near, &[far.to_str().unwrap()]);
         assert_eq!(kinds(&analysis, "problems"), ["clock_skew"], "{}", analysis["problems"]);
         assert_eq!(analysis["critical_path"]["by_operator"][0]["name"], "SkewedJoin");
-        assert_eq!(analysis["critical_path"]["by_worker"][0]["worker"], 1);
+        // Worker 0 may still have the most time, if its process started a second late.
+        let headline = analysis["headline"].as_str().unwrap();
+        assert!(headline.starts_with("SkewedJoin on worker 1 is"), "{headline}");
         let shift = &analysis["clock_shifts"][1];
         assert!(
             shift["host"] == "far"
