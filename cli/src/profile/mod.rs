@@ -156,6 +156,11 @@ impl Profile {
         units::share(ns, self.duration_ns())
     }
 
+    /// A fixed window has no closing record, so where the user asks for them, participation leads.
+    pub fn is_led_by_participation(&self) -> bool {
+        self.window_ns.is_some() && self.only_epoch.is_none()
+    }
+
     /// Whether no records are missing.
     pub fn is_complete(&self) -> bool {
         !self.problems.iter().any(|problem| problem.kind.makes_incomplete())

@@ -15,8 +15,7 @@ const EVEN: f64 = 1.15;
 /// Such as "Join in Iterate on worker 2 is 61% of the critical path."
 pub fn headline(profile: &Profile) -> String {
     let usage = &profile.summary.usage;
-    // A fixed window has no closing record, so where the user asks for them, participation leads.
-    let by_participation = profile.window_ns.is_some() && profile.only_epoch.is_none();
+    let by_participation = profile.is_led_by_participation();
     let mut parts: Vec<_> = (usage.iter())
         .map(|usage| {
             (

@@ -86,7 +86,7 @@ fn lead(out: &mut dyn Write, profile: &Profile, advice: &Advice) -> Result<()> {
 
 fn operators(out: &mut dyn Write, profile: &Profile) -> Result<()> {
     let (catalog, busy) = (&profile.catalog, profile.busy_ns());
-    let by_participation = profile.window_ns.is_some() && profile.only_epoch.is_none();
+    let by_participation = profile.is_led_by_participation();
     let critical = |total: &tautline_pag::Usage| {
         if by_participation { total.participation } else { profile.share(total.path_ns) }
     };
