@@ -24,14 +24,14 @@ fn process(index: usize, hosts: &Path, input: &Path, flags: &[&str]) -> Running 
 }
 
 /// Records `skewed-join` as two processes, each with a command and a folder of its own.
-fn record_on_two_hosts(folder: &Path) -> [PathBuf; 2] {
+fn record_on_two_hosts(folder: &Path, flags: &[&str]) -> [PathBuf; 2] {
     fs::create_dir_all(folder).unwrap();
     let hosts = folder.join("hosts");
     fs::write(&hosts, free_addresses(2).join("\n")).unwrap();
     let folders = [0, 1].map(|index| folder.join(format!("host-{index}")));
     let start = |index: usize| {
         let mut command = tautline(["record", "-o"]);
-        command.arg(&folders[index]).arg("--").arg(binary("skewed-join"));
+        command.arg(&folders[index]).arg("--").arg(binary("skewed-join")).args(flags);
         Running::start(command.args(["-n", "2", "-p", &index.to_string(), "-h"]).arg(&hosts))
     };
     for running in [start(0), start(1)] {
@@ -125,7 +125,7 @@ fn a_peer_that_never_comes_fails_or_dies_gives_an_error() {
 fn a_clock_that_is_seconds_off_is_corrected() {
     let _turn = alone();
     let folder = tempfile::tempdir().unwrap();
-    let [near, far] = record_on_two_hosts(folder.path());
+    let [near, far] = record_on_two_hosts(folder.path(), &[]);
     for offset_ns in [3_000_000_000, -5_000_000_000, 7_200_000_000_000] {
         let far = on_another_clock(&far, offset_ns);
         let analysis = analyze(&near, &[far.to_str().unwrap()]);
@@ -151,8 +151,10 @@ fn a_clock_that_is_seconds_off_is_corrected() {
 fn folders_from_different_runs_are_refused_by_name() {
     let _turn = alone();
     let folder = tempfile::tempdir().unwrap();
-    let [first, _] = record_on_two_hosts(&folder.path().join("monday"));
-    let [_, second] = record_on_two_hosts(&folder.path().join("tuesday"));
+    let [first, _] = record_on_two_hosts(&folder.path().join("monday"), &[]);
+    // Across hosts only the timing tells runs apart, and two identical runs can agree in it.
+    let faster = ["--speedup", "SkewedJoin=1.5"];
+    let [_, second] = record_on_two_hosts(&folder.path().join("tuesday"), &faster);
     for second in [on_another_clock(&second, 1), second] {
         run(tautline(["analyze"]).arg(&first).arg(second)).refuses(&["monday", "tuesday", "run"]);
     }
