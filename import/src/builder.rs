@@ -56,15 +56,18 @@ impl Builder {
     }
 
     /// Adds a record, and numbers it: those with equal timestamps keep the order of adding.
+    #[inline]
     pub fn push(&mut self, worker: u64, event: Event) -> io::Result<()> {
         self.add(worker, event, false)
     }
 
     /// Adds a record that has a `seq_no` of its own.
-    pub fn push_numbered(&mut self, worker: u64, event: &Event) -> io::Result<()> {
-        self.add(worker, *event, true)
+    #[inline]
+    pub fn push_numbered(&mut self, worker: u64, event: Event) -> io::Result<()> {
+        self.add(worker, event, true)
     }
 
+    #[inline]
     fn add(&mut self, worker: u64, mut event: Event, numbered: bool) -> io::Result<()> {
         self.any_record = true;
         let timeline = timeline(&mut self.workers, worker)?;
@@ -152,6 +155,7 @@ fn order(event: &Event) -> (u64, u64) {
 }
 
 impl Timeline {
+    #[inline]
     fn push(&mut self, event: Event, store: &Arc<Store>) -> io::Result<()> {
         match &mut self.blocks {
             Some(blocks) if self.loose.is_empty() && order(&event) >= blocks.last => {

@@ -48,10 +48,8 @@ impl<'a> Cursor<'a> {
         let records: usize = blocks[..due].iter().map(|place| place.extent.records as usize).sum();
         let mut events = Vec::new();
         events.try_reserve(self.due(time) + records).map_err(|_| {
-            Error::new(
-                &blocks[0].store.path,
-                format_args!("{records} records at once do not fit in memory"),
-            )
+            let cause = format!("{records} records at once do not fit in memory");
+            Error::new(&self.stream.blocks[0].store.path, cause)
         })?;
         // One record past `time` is decoded too, so that `next_epoch` knows what follows.
         loop {

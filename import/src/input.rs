@@ -69,15 +69,25 @@ impl Input {
         Ok(Self { path: path.to_owned(), format, in_place: regular && plain && !marked, bytes })
     }
 
-    /// Reads the next line, with its ending, in place of `line`. False at the end of the input.
-    pub fn read_line(&mut self, line: &mut Vec<u8>, limit: usize) -> io::Result<bool> {
-        line.clear();
-        self.bytes.by_ref().take(limit as u64 + 1).read_until(b'\n', line)?;
-        if line.len() > limit {
-            let cause = format!("it is longer than the limit of {} MiB", limit >> 20);
-            return Err(io::Error::other(cause));
+    /// Gives `parse` the next line, with its ending. `None` at the end of the input.
+    #[inline]
+    pub fn parse_line<T>(
+        &mut self,
+        limit: usize,
+        parse: impl FnOnce(&[u8]) -> T,
+    ) -> io::Result<Option<T>> {
+        let buffered = self.bytes.fill_buf()?;
+        if let Some(end) = memchr::memchr(b'\n', buffered) {
+            let parsed = parse(&buffered[..=end]);
+            self.bytes.consume(end + 1);
+            return Ok(Some(parsed));
         }
-        Ok(!line.is_empty())
+        let mut line = Vec::new();
+        self.bytes.by_ref().take(limit as u64 + 1).read_until(b'\n', &mut line)?;
+        if line.len() > limit {
+            return Err(too_long(limit));
+        }
+        Ok((!line.is_empty()).then(|| parse(&line)))
     }
 
     /// Whether the compressed stream ended too early.
@@ -98,6 +108,10 @@ impl Input {
         );
         Problem::new(ProblemKind::Truncated, 1, message)
     }
+}
+
+pub fn too_long(limit: usize) -> io::Error {
+    io::Error::other(format!("it is longer than the limit of {} MiB", limit >> 20))
 }
 
 /// Decompressed bytes. A compressed stream that is cut short just ends, and sets `cut`.

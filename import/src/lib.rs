@@ -7,6 +7,7 @@
 
 mod builder;
 mod chrome;
+mod coverage;
 mod cursor;
 mod error;
 mod facts;

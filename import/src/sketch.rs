@@ -13,11 +13,13 @@ use tautline_logformat::{ActivityType, Event, EventType, Fact, Problem, ProblemK
 
 use crate::builder::Builder;
 
+/// How long the analysis lets a message take, unless the trace asks for more.
 const DEFAULT_HORIZON: u64 = 60_000_000_000;
 
 /// A lane and a time on it.
 pub type Point = (usize, u64);
 
+#[derive(Default)]
 pub struct Sketch {
     pub engine: Engine,
     /// The lane at index `n` becomes worker `n`.
@@ -77,9 +79,7 @@ impl Sketch {
     pub fn new(name: &str, words: [&str; 3]) -> Self {
         let mut engine = Engine::new(name);
         [engine.worker, engine.operator, engine.epoch] = words.map(str::to_owned);
-        let (lanes, operators, epochs) = Default::default();
-        let [links, longest_flight, backwards, most_backwards] = [0; 4];
-        Self { engine, lanes, operators, epochs, links, longest_flight, backwards, most_backwards }
+        Self { engine, ..Self::default() }
     }
 
     pub fn add_lane(&mut self, name: String, host: Option<String>) -> usize {
@@ -111,9 +111,8 @@ impl Sketch {
         ];
         for (lane, time, peer, end) in ends {
             let event = Event::new(time, kind, end).with_remote_worker(peer as u64);
-            self.lanes[lane]
-                .messages
-                .push(event.with_correlator_id(self.links).with_length(length));
+            let event = event.with_correlator_id(self.links).with_length(length);
+            self.lanes[lane].messages.push(event);
         }
         self.links += 1;
     }

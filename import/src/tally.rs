@@ -9,14 +9,24 @@ pub struct Tally(Vec<Problem>);
 
 impl Tally {
     pub fn count(&mut self, kind: ProblemKind, message: impl FnOnce() -> String) {
+        self.add(kind, 1, message);
+    }
+
+    /// Counts any number of cases, none included.
+    pub fn add(&mut self, kind: ProblemKind, cases: u64, message: impl FnOnce() -> String) {
         match self.0.iter_mut().find(|problem| problem.kind == kind) {
-            Some(problem) => problem.count += 1,
-            None => self.0.push(Problem::new(kind, 1, message())),
+            Some(problem) => problem.count = problem.count.saturating_add(cases),
+            None if cases > 0 => self.0.push(Problem::new(kind, cases, message())),
+            None => {}
         }
     }
 
-    pub fn write(mut self, builder: &mut Builder) {
+    pub fn into_problems(mut self) -> Vec<Problem> {
         self.0.sort_by_key(|problem| problem.kind);
-        self.0.into_iter().for_each(|problem| builder.problem(problem));
+        self.0
+    }
+
+    pub fn write(self, builder: &mut Builder) {
+        self.into_problems().into_iter().for_each(|problem| builder.problem(problem));
     }
 }

@@ -37,6 +37,8 @@ pub enum ProblemKind {
     UnknownEvent,
     /// No message joins the timelines, so the path cannot cross between them.
     NoEdges,
+    /// Files that were given together look like different runs.
+    MixedRuns,
 }
 
 impl ProblemKind {

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum};
-use tautline_import::text::{Encoding, Writer};
+use tautline_import::text::{Encoding, write};
 use tautline_logformat::Problem;
 
 use crate::engine::Session;
@@ -98,7 +98,7 @@ impl Export {
         );
         let trace = tautline_import::open(&self.inputs, &Default::default())?;
         warn_of(&trace.problems);
-        output::to_file(&self.output, |out| match Writer::new(out, encoding).trace(&trace) {
+        output::to_file(&self.output, |out| match write(&trace, encoding, out) {
             // Unwrapped, so that a closed pipe is known for one.
             Err(tautline_import::text::WriteError::Output(error)) => Err(error.into()),
             result => Ok(result?),

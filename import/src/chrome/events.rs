@@ -43,6 +43,11 @@ fn text(raw: Raw<'_>) -> Cow<'_, str> {
     unescaped.map_or(Cow::Borrowed(raw.trim_matches('"')), Cow::Owned)
 }
 
+/// The text of an id. Data frames write `1.0` in a column that has nulls.
+fn id_text(raw: Raw<'_>) -> Cow<'_, str> {
+    raw.and_then(|raw| raw.get().strip_suffix(".0")).map_or_else(|| text(raw), Cow::Borrowed)
+}
+
 fn time(raw: Raw<'_>, field: &str) -> Result<i64, String> {
     let raw = raw.ok_or_else(|| format!("the event has no `{field}`"))?.get();
     number::nanoseconds(raw).ok_or_else(|| {
@@ -123,7 +128,7 @@ impl<'a> Collector<'a> {
             _ => Args::default(),
         };
         if kind == Kind::GpuSync {
-            self.file.syncs.push((text(event.pid).into_owned(), args));
+            self.file.syncs.push((id_text(event.pid).into_owned(), args));
             return Ok(());
         }
         let slices = &mut self.file.threads[thread].slices;
@@ -133,10 +138,11 @@ impl<'a> Collector<'a> {
         if begins {
             self.file.threads[thread].brackets.push((start, Some(index)));
         }
-        for (flag, binding) in [(event.flow_in, Binding::In), (event.flow_out, Binding::Out(index))]
-        {
+        let flags = [(event.flow_in, Binding::In), (event.flow_out, Binding::Out(index))];
+        for (flag, binding) in flags {
             if event.bind_id.is_some() && matches!(&*text(flag), "true" | "1") {
-                let key = FlowKey { scope: [u32::MAX; 3], id: self.id(&text(event.bind_id)) };
+                let id = self.id(&id_text(event.bind_id));
+                let key = FlowKey { scope: [u32::MAX; 3], id, to_gpu: false };
                 self.file.flows.push(FlowEnd { key, time: start, binding, thread });
             }
         }
@@ -155,8 +161,9 @@ impl<'a> Collector<'a> {
             event.id2.and_then(|id| serde_json::from_str(id.get()).ok()).unwrap_or_default();
         let scope = [event.cat, event.name, id2.local.and(event.pid)];
         let key = FlowKey {
-            scope: scope.map(|part| self.strings.of(&text(part))),
-            id: self.id(&text(event.id.or(id2.local).or(id2.global))),
+            scope: scope.map(|part| self.strings.of(&id_text(part))),
+            id: self.id(&id_text(event.id.or(id2.local).or(id2.global))),
+            to_gpu: matches!(&*text(event.cat), "ac2g" | "async_cpu_to_gpu"),
         };
         self.file.flows.push(FlowEnd { key, time, binding, thread });
         Ok(())
@@ -177,16 +184,16 @@ impl<'a> Collector<'a> {
         let Some(name) = named.map(|named| named.name.trim().to_owned()) else { return Ok(()) };
         let tid = match &*text(event.name) {
             "process_name" => None,
-            "thread_name" => Some(text(event.tid).into_owned()),
+            "thread_name" => Some(id_text(event.tid).into_owned()),
             _ => return Ok(()),
         };
-        self.file.titles.insert((text(event.pid).into_owned(), tid), name);
+        self.file.titles.insert((id_text(event.pid).into_owned(), tid), name);
         Ok(())
     }
 
     /// The event's thread and time.
     fn place(&mut self, event: &Event<'_>) -> Result<(usize, i64), String> {
-        let (pid, tid, time) = (text(event.pid), text(event.tid), time(event.ts, "ts")?);
+        let (pid, tid, time) = (id_text(event.pid), id_text(event.tid), time(event.ts, "ts")?);
         self.file.earliest = self.file.earliest.min(time);
         let threads = &mut self.file.threads;
         let key = (self.strings.of(&pid), self.strings.of(&tid));

@@ -1,9 +1,11 @@
 //! Flows become messages. Ids are reused, so the ends of one id match in the order of time.
 
+use foldhash::HashMap;
 use tautline_logformat::{ActivityType, ProblemKind};
 
+use super::gpu::{self, Call};
 use super::threads::File;
-use crate::sketch::Sketch;
+use crate::sketch::{Sketch, Span};
 use crate::tally::Tally;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -12,6 +14,8 @@ pub struct FlowKey {
     pub scope: [u32; 3],
     /// A number, or an interned string.
     pub id: Result<u64, u32>,
+    /// Whether the id is the correlation of a call into the GPU's runtime.
+    pub to_gpu: bool,
 }
 
 /// In the order that they take at one instant.
@@ -35,13 +39,19 @@ pub struct FlowEnd {
     pub thread: usize,
 }
 
-/// An end that can send, and whether anything has been tied to it.
-struct Open(FlowEnd, bool);
+/// An end that can send.
+struct Open {
+    end: FlowEnd,
+    /// Whether anything has been tied to it.
+    used: bool,
+}
 
 pub fn link(file: &mut File, sketch: &mut Sketch, tally: &mut Tally) {
     let mut ends = std::mem::take(&mut file.flows);
     ends.sort_unstable();
-    let mut linker = Linker { starts: vec![None; file.threads.len()], file, sketch, tally };
+    let calls = gpu::calls(file, sketch).map(|call| (call.correlation, (call.kind, call.span)));
+    let (calls, starts) = (calls.collect(), vec![None; file.threads.len()]);
+    let mut linker = Linker { file, sketch, tally, calls, starts };
     ends.chunk_by_mut(|a, b| a.key == b.key).for_each(|ends| linker.follow(ends));
 }
 
@@ -49,6 +59,8 @@ struct Linker<'a> {
     file: &'a File,
     sketch: &'a mut Sketch,
     tally: &'a mut Tally,
+    /// The calls into the GPU's runtime, by correlation.
+    calls: HashMap<i64, (Call, Span)>,
     /// The starts of each thread's slices, in order, once they are needed.
     starts: Vec<Option<Vec<u64>>>,
 }
@@ -75,13 +87,16 @@ impl Linker<'_> {
             }
             let end = ends[index];
             if !matches!(end.binding, Start | Out(_)) {
-                let from = open.as_mut().map(|open| (open.0, open.1 = true).0);
+                let from = open.as_mut().map(|open| {
+                    open.used = true;
+                    open.end
+                });
                 if from.and_then(|from| self.connect(from, end)).is_none() {
-                    self.lone(ProblemKind::UnmatchedReceive, "start");
+                    self.lone(end, ProblemKind::UnmatchedReceive, "start");
                 }
             }
             let earlier = match end.binding {
-                Start | Out(_) | Step => open.replace(Open(end, end.binding == Step)),
+                Start | Out(_) | Step => open.replace(Open { end, used: end.binding == Step }),
                 End | EndAtNextSlice => open.take(),
                 In => None,
             };
@@ -91,18 +106,28 @@ impl Linker<'_> {
     }
 
     fn close(&mut self, flow: Option<Open>) {
-        if matches!(flow, Some(Open(_, false))) {
-            self.lone(ProblemKind::UnmatchedSend, "end");
+        if let Some(Open { end, used: false }) = flow {
+            self.lone(end, ProblemKind::UnmatchedSend, "end");
         }
     }
 
-    fn lone(&mut self, kind: ProblemKind, missing: &str) {
+    fn lone(&mut self, end: FlowEnd, kind: ProblemKind, missing: &str) {
+        // PyTorch marks every call with a flow's end, but only a launch must start something.
+        if self.call(end).is_some_and(|(call, _)| call != Call::Launch) {
+            return;
+        }
         self.tally.count(kind, || {
             format!(
                 "A flow has no {missing} in the trace, and gives no edge. That is normal at the \
-                 trace's borders, and for PyTorch's calls that start nothing on the GPU."
+                 trace's borders."
             )
         });
+    }
+
+    /// The call into the GPU's runtime that the flow belongs to.
+    fn call(&self, end: FlowEnd) -> Option<(Call, Span)> {
+        let correlation = end.key.id.ok().filter(|_| end.key.to_gpu)?;
+        self.calls.get(&i64::try_from(correlation).ok()?).copied()
     }
 
     fn connect(&mut self, from: FlowEnd, to: FlowEnd) -> Option<()> {
@@ -122,13 +147,16 @@ impl Linker<'_> {
         if let Binding::Out(slice) = from.binding {
             sent = self.sketch.lanes[sender].spans[slice].end.min(received);
         }
+        // The flow is drawn from the call's start, but the work leaves when the call has made it.
+        // A copy that begins during its call may be what the call waits for.
+        sent = match self.call(from) {
+            Some((Call::Launch | Call::Other, call)) => call.end.min(received).max(sent),
+            Some((Call::Copy, call)) if call.end <= received => call.end.max(sent),
+            _ => sent,
+        };
         if sender != receiver {
-            self.sketch.message(
-                ActivityType::DataMessage,
-                (sender, sent),
-                (receiver, received),
-                None,
-            );
+            let (from, to) = ((sender, sent), (receiver, received));
+            self.sketch.message(ActivityType::DataMessage, from, to, None);
         }
         Some(())
     }

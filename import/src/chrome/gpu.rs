@@ -18,12 +18,15 @@ pub enum Call {
     /// Its own copy, unless that is truly asynchronous.
     Copy,
     Launch,
+    /// Nothing: it only asks. NCCL does so from a thread that must not seem to be at work.
+    Poll,
     Other,
 }
 
 impl Call {
     pub fn of(name: &str) -> Self {
         match name {
+            _ if name.ends_with("Query") => Self::Poll,
             _ if name.contains("EventSynchronize") => Self::Event,
             _ if name.contains("Synchronize") => Self::Drain,
             _ if name.contains("StreamWaitEvent") => Self::StreamWait,
@@ -32,6 +35,24 @@ impl Call {
             _ => Self::Other,
         }
     }
+}
+
+/// One call, and where it was made.
+pub struct Made {
+    pub lane: usize,
+    pub kind: Call,
+    pub correlation: i64,
+    pub span: Span,
+}
+
+/// The calls of every thread in `file`.
+pub fn calls<'a>(file: &'a File, sketch: &'a Sketch) -> impl Iterator<Item = Made> + 'a {
+    file.lanes().flat_map(|(lane, thread)| {
+        thread.spans(sketch).filter_map(move |(slice, &span)| match slice.kind {
+            Kind::Call(kind) => Some(Made { lane, kind, correlation: slice.correlation, span }),
+            _ => None,
+        })
+    })
 }
 
 /// The `args` of a call, a kernel or a `cuda_sync` slice. Negative values mean "none".
@@ -77,20 +98,15 @@ struct Gpus<'a> {
 }
 
 pub fn link(file: &File, main_threads: &HashSet<usize>, sketch: &mut Sketch) {
-    let mut calls = Vec::new();
-    for (lane, thread) in file.lanes() {
-        calls.extend(thread.spans(sketch).filter_map(|(slice, span)| match slice.kind {
-            Kind::Call(call) => Some((lane, call, slice.correlation, *span)),
-            _ => None,
-        }));
-    }
+    let calls: Vec<_> = calls(file, sketch).collect();
     let mut gpus = Gpus::default();
-    gpus.called.extend(calls.iter().filter(|call| call.2 >= 0).map(|call| (call.2, call.3.start)));
+    let correlated = calls.iter().filter(|call| call.correlation >= 0);
+    gpus.called.extend(correlated.map(|call| (call.correlation, call.span.start)));
     gpus.syncs.extend(file.syncs.iter().filter_map(|sync| Some((sync.1.correlation?, sync))));
     gpus.find_streams(file, sketch);
-    for (lane, call, correlation, span) in calls {
-        let awaited = match call {
-            Call::Drain | Call::Event => gpus.awaited(call, correlation, &span),
+    for Made { lane, kind, correlation, span } in calls {
+        let awaited = match kind {
+            Call::Drain | Call::Event => gpus.awaited(kind, correlation, &span),
             Call::Copy => {
                 let own = gpus.results.get(&correlation).filter(|(_, end)| *end <= span.end);
                 own.into_iter().copied().collect()
@@ -99,7 +115,7 @@ pub fn link(file: &File, main_threads: &HashSet<usize>, sketch: &mut Sketch) {
                 gpus.link_streams(correlation, &span, sketch);
                 continue;
             }
-            Call::Launch | Call::Other => continue,
+            Call::Launch | Call::Poll | Call::Other => continue,
         };
         let Some(until) = awaited.iter().map(|&(_, end)| end.max(span.start)).max() else {
             continue;

@@ -10,10 +10,12 @@ mod pytorch;
 mod scanner;
 mod threads;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+
+use tautline_logformat::{Problem, ProblemKind};
 
 use self::events::Collector;
-use self::threads::Names;
+use self::threads::{Names, Thread};
 use crate::Error;
 use crate::builder::Builder;
 use crate::input::Inputs;
@@ -33,7 +35,12 @@ pub fn import(inputs: Inputs<'_>, builder: &mut Builder) -> Result<(), Error> {
         }
         files.push((path.clone(), collector.finish()));
     }
-    let mut sketch = Sketch::new("chrome", ["thread", "slice", "step"]);
+    if let [(one, _), (other, _), ..] = &files[..] {
+        builder.problem(side_by_side(one, other, files.len()));
+    }
+    let has_gpu = files.iter().flat_map(|(_, file)| &file.threads).any(Thread::is_gpu);
+    let worker = if has_gpu { "timeline" } else { "thread" };
+    let mut sketch = Sketch::new("chrome", [worker, "slice", "step"]);
     let operators = names.into_operators(&mut sketch);
     let earliest = files.iter().map(|(_, file)| file.earliest).min().unwrap_or(0);
     let (several, mut placed) = (files.len() > 1, Vec::new());
@@ -50,4 +57,15 @@ pub fn import(inputs: Inputs<'_>, builder: &mut Builder) -> Result<(), Error> {
     }
     tally.write(builder);
     sketch.write(builder).map_err(Error::at(&path))
+}
+
+/// No flow leaves its file, so nothing tells one run's files from unrelated ones.
+fn side_by_side(one: &Path, other: &Path, files: usize) -> Problem {
+    let message = format!(
+        "{} and {} are analysed side by side: no message joins two Chrome traces, so the path \
+         stays in the one that ends last. If they are different runs, give one at a time.",
+        one.display(),
+        other.display()
+    );
+    Problem::new(ProblemKind::NoEdges, files as u64 - 1, message)
 }

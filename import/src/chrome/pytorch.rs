@@ -39,7 +39,8 @@ pub fn link_threads(file: &File, operators: &Operators, sketch: &mut Sketch) -> 
         let with = |wanted: fn(Kind) -> bool| {
             threads.iter().find(|(_, thread)| thread.slices.iter().any(|slice| wanted(slice.kind)))
         };
-        let launches = |kind| matches!(kind, Kind::Call(call) if call != Call::Other);
+        let launches =
+            |kind| matches!(kind, Kind::Call(call) if !matches!(call, Call::Poll | Call::Other));
         let main = with(|kind| matches!(kind, Kind::Step(_))).or_else(|| with(launches));
         let Some(&(main, _)) = main else { continue };
         let mut backward = Vec::new();

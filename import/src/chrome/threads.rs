@@ -35,10 +35,6 @@ impl Kind {
             "gpu_user_annotation" => Self::Overlay,
             "kernel" | "gpu_memcpy" | "gpu_memset" | "Kernel" | "Memcpy" | "Memset" => Self::Gpu,
             "cuda_sync" => Self::GpuSync,
-            // NCCL polls from a thread of its own, which must not seem to be the last at work.
-            "cuda_runtime" | "cuda_driver" if name.ends_with("Query") => {
-                Self::Plain(ActivityType::Spinning)
-            }
             "cuda_runtime" | "cuda_driver" | "Runtime" => Self::Call(Call::of(name)),
             "worker_idle" | "ray.get" | "ray.wait" | "Waiting" => {
                 Self::Plain(ActivityType::Waiting)
@@ -173,10 +169,10 @@ impl File {
                     operators.ids[usize::from(slice.kind == Kind::Gpu)][slice.name as usize];
                 let end = slice.end.unwrap_or(last);
                 let span = Span::work(slice.start.abs_diff(zero), end.abs_diff(zero), operator);
-                if let Kind::Plain(activity) = slice.kind {
-                    Span { activity, ..span }
-                } else {
-                    span
+                match slice.kind {
+                    Kind::Plain(activity) => Span { activity, ..span },
+                    Kind::Call(Call::Poll) => Span { activity: ActivityType::Spinning, ..span },
+                    _ => span,
                 }
             });
             sketch.lanes[lane].spans = spans.collect();
@@ -233,11 +229,10 @@ impl Thread {
                 });
             }
         }
-        for _ in self.slices.iter().filter(|slice| slice.end.is_none()) {
-            tally.count(ProblemKind::UnmatchedStart, || {
-                format!("A slice on {name} has no end, and counts until the thread's last event.")
-            });
-        }
+        let endless = self.slices.iter().filter(|slice| slice.end.is_none()).count();
+        tally.add(ProblemKind::UnmatchedStart, endless as u64, || {
+            format!("A slice on {name} has no end, and counts until the thread's last event.")
+        });
         self.slices.iter().map(|slice| slice.end.unwrap_or(slice.start)).max().unwrap_or(0)
     }
 }

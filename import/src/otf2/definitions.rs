@@ -6,20 +6,10 @@ use foldhash::HashMap;
 use tautline_logformat::MAX_WORKERS;
 use tautline_logformat::fact::Role;
 
+use super::items::Definition;
 use crate::sketch::Sketch;
 
-/// One definition as the library gives it. A `name` is the id of a `Text`.
-pub enum Definition {
-    Clock { per_second: u64, end: u64 },
-    Text { id: u32, text: String },
-    Node { id: u32, name: u32, parent: u32 },
-    Process { id: u32, name: u32, node: u32 },
-    Location { id: u64, name: u32, kind: u8, events: u64, process: u32 },
-    Region { id: u32, name: u32, role: u8, paradigm: u8 },
-    Group { id: u32, kind: u8, paradigm: u8, flags: u32, members: Vec<u64> },
-    Communicator { id: u32, groups: Vec<u32> },
-}
-
+const GPU_LOCATION: u8 = 2;
 const METRIC_LOCATION: u8 = 3;
 const MPI: u8 = 4;
 const BARRIER_ROLES: [u8; 2] = [15, 16];
@@ -48,6 +38,8 @@ pub struct Definitions {
 
 pub struct Location {
     pub id: u64,
+    name: u32,
+    kind: u8,
     pub process: u32,
     pub events: u64,
 }
@@ -76,39 +68,58 @@ struct Group {
     members: Vec<u64>,
 }
 
+/// The definitions that only serve to name the others. Each name is the id of a text.
+#[derive(Default)]
+struct Names {
+    texts: HashMap<u32, String>,
+    nodes: HashMap<u32, u32>,
+    /// Each process's name and node.
+    processes: HashMap<u32, (u32, u32)>,
+}
+
+impl Names {
+    fn text(&self, id: u32) -> &str {
+        self.texts.get(&id).map_or("", String::as_str)
+    }
+}
+
+/// A region's id, name, role and paradigm.
+type RegionDefinition = (u32, u32, u8, u8);
+
 impl Definitions {
+    /// Gives `sketch` its lanes and operators too.
     pub fn new(definitions: Vec<Definition>, sketch: &mut Sketch) -> Result<Self, String> {
-        let mut this = Self::default();
-        let (mut texts, mut nodes, mut processes) =
-            (HashMap::default(), HashMap::default(), HashMap::default());
-        let (mut locations, mut regions, mut ranks) =
-            (BTreeMap::new(), Vec::new(), HashMap::default());
+        let (mut this, mut names) = (Self::default(), Names::default());
+        let (mut locations, mut regions) = (BTreeMap::new(), Vec::new());
+        let mut ranks = HashMap::default();
         for definition in definitions {
             match definition {
                 Definition::Clock { per_second, end } => {
-                    (this.ticks_per_second, this.last_tick) = (per_second, end)
+                    (this.ticks_per_second, this.last_tick) = (per_second, end);
                 }
-                Definition::Text { id, text } => drop(texts.insert(id, text)),
+                Definition::Text { id, text } => drop(names.texts.insert(id, text)),
                 // The root of the tree is the whole machine.
                 Definition::Node { parent: u32::MAX, .. } => {}
-                Definition::Node { id, name, .. } => drop(nodes.insert(id, name)),
-                Definition::Process { id, name, node } => drop(processes.insert(id, (name, node))),
+                Definition::Node { id, name, .. } => drop(names.nodes.insert(id, name)),
+                Definition::Process { id, name, node } => {
+                    names.processes.insert(id, (name, node));
+                }
                 Definition::Location { kind: METRIC_LOCATION, .. } => {}
-                Definition::Location { id, name, events, process, .. } => {
-                    locations.insert(id, (name, Location { id, process, events }));
+                Definition::Location { id, name, kind, events, process } => {
+                    locations.insert(id, Location { id, name, kind, process, events });
                 }
                 Definition::Region { id, name, role, paradigm } => {
-                    regions.push((id, name, role, paradigm))
+                    regions.push((id, name, role, paradigm));
                 }
                 // EZTrace gives this group the same id as the next kind's.
                 Definition::Group { kind: ALL_RANKS, paradigm, members, .. } => {
-                    drop(ranks.insert(paradigm, members))
+                    ranks.insert(paradigm, members);
                 }
                 Definition::Group { id, kind, paradigm, flags, members } => {
                     this.groups.insert(id, Group { kind, paradigm, flags, members });
                 }
                 Definition::Communicator { id, groups } => {
-                    drop(this.communicators.insert(id, groups))
+                    this.communicators.insert(id, groups);
                 }
             }
         }
@@ -117,39 +128,58 @@ impl Definitions {
         } else if locations.len() > MAX_WORKERS {
             return Err(format!("it has more than the limit of {MAX_WORKERS} locations"));
         }
-        let text = |id: u32| texts.get(&id).map_or("", String::as_str);
         for (&paradigm, members) in &ranks {
-            let process = |id| locations.get(id).map(|(_, location)| location.process);
+            let process = |id| locations.get(id).map(|location: &Location| location.process);
             this.ranks.insert(paradigm, members.iter().map(process).collect());
         }
-        let mut rank_of = HashMap::default();
-        let ranks = ranks.remove(&MPI).unwrap_or_default().into_iter().enumerate();
+        this.add_lanes(locations, &ranks.remove(&MPI).unwrap_or_default(), &names, sketch);
+        this.add_operators(&regions, &names, sketch);
+        Ok(this)
+    }
+
+    /// `ranks` is the location of each MPI rank.
+    fn add_lanes(
+        &mut self,
+        mut locations: BTreeMap<u64, Location>,
+        ranks: &[u64],
+        names: &Names,
+        sketch: &mut Sketch,
+    ) {
+        let ranks = ranks.iter().enumerate();
         let mut ordered: Vec<_> =
-            ranks.filter_map(|(rank, id)| Some((Some(rank), locations.remove(&id)?))).collect();
+            ranks.filter_map(|(rank, id)| Some((Some(rank), locations.remove(id)?))).collect();
+        if !locations.is_empty() {
+            let has_gpu = locations.values().any(|location| location.kind == GPU_LOCATION);
+            sketch.engine.worker = if has_gpu { "timeline" } else { "thread" }.to_owned();
+        }
         ordered.extend(locations.into_values().map(|location| (None, location)));
-        for (rank, (name, location)) in ordered {
+        let mut rank_of = HashMap::default();
+        for (rank, location) in ordered {
             let (process, node) =
-                processes.get(&location.process).copied().unwrap_or((u32::MAX, u32::MAX));
+                names.processes.get(&location.process).copied().unwrap_or((u32::MAX, u32::MAX));
             rank_of.extend(rank.map(|rank| (location.process, rank)));
             let name = match (rank, rank_of.get(&location.process)) {
                 (Some(rank), _) => format!("rank {rank}"),
-                (None, Some(rank)) => format!("rank {rank} {}", text(name)),
-                (None, None) => format!("{} {}", text(process), text(name)),
+                (None, Some(rank)) => format!("rank {rank} {}", names.text(location.name)),
+                (None, None) => format!("{} {}", names.text(process), names.text(location.name)),
             };
-            sketch.add_lane(name, nodes.get(&node).map(|&name| text(name).to_owned()));
-            this.locations.push(location);
+            sketch.add_lane(name, names.nodes.get(&node).map(|&name| names.text(name).to_owned()));
+            self.locations.push(location);
         }
-        // EZTrace defines each region again for each rank.
-        let names: BTreeSet<_> = regions.iter().map(|region| text(region.1)).collect();
-        let operators: HashMap<_, _> = names.iter().copied().zip(0..).collect();
-        names.iter().for_each(|&name| sketch.name(operators[name], name, Role::Operator, None));
-        this.outside = names.len() as u64;
-        sketch.name(this.outside, "(driver)", Role::Driver, None);
-        for (id, name, role, paradigm) in regions {
-            let kind = RegionKind::of(text(name), role, paradigm);
-            this.regions.insert(id, Region { operator: operators[text(name)], kind });
+    }
+
+    /// Regions of one name are one operator, since EZTrace defines each again for each rank.
+    fn add_operators(&mut self, regions: &[RegionDefinition], names: &Names, sketch: &mut Sketch) {
+        let distinct: BTreeSet<_> = regions.iter().map(|region| names.text(region.1)).collect();
+        let operators: BTreeMap<_, _> = distinct.into_iter().zip(0..).collect();
+        operators.iter().for_each(|(&name, &id)| sketch.name(id, name, Role::Operator, None));
+        self.outside = operators.len() as u64;
+        sketch.name(self.outside, "(driver)", Role::Driver, None);
+        for &(id, name, role, paradigm) in regions {
+            let name = names.text(name);
+            let kind = RegionKind::of(name, role, paradigm);
+            self.regions.insert(id, Region { operator: operators[name], kind });
         }
-        Ok(this)
     }
 
     pub fn nanoseconds(&self, ticks: u64) -> Option<u64> {

@@ -12,10 +12,10 @@ use std::sync::OnceLock;
 
 use libloading::Library;
 
-use super::definitions::Definition;
-use super::timeline::Event;
+use super::items::{Definition, Event};
 
 type Handle = *mut c_void;
+type Callback = *const c_void;
 
 const NAMES: [&str; 6] = [
     "libopen-trace-format2.so.10",
@@ -34,7 +34,8 @@ macro_rules! call {
         // SAFETY: the types are the header's, and each handle is live until it is closed below.
         unsafe {
             let function = library.get::<unsafe extern "C" fn($($type),*) -> $result>(name);
-            function.map_err(|error| format!("the OTF2 library is not version 3: {error}"))?($($value),*)
+            let missing = |error| format!("the OTF2 library is not version 3: {error}");
+            function.map_err(missing)?($($value),*)
         }
     }};
 }
@@ -45,16 +46,16 @@ macro_rules! callbacks {
      $($name:literal $own:tt => $make:expr;)*) => {
         $(callbacks!(@one $setter, $table, $common, $data: $item, $name $own => $make);)*
     };
-    (@one $setter:literal, $table:ident, ($($common:ident: $common_type:ty),*), $data:ident: $item:ty,
-     $name:literal ($($own:tt: $own_type:ty),*) => $make:expr) => {{
+    (@one $setter:literal, $table:ident, ($($common:ident: $common_type:ty),*),
+     $data:ident: $item:ty, $name:literal ($($own:tt: $own_type:ty),*) => $make:expr) => {{
         extern "C" fn callback($($common: $common_type,)* $($own: $own_type),*) -> c_int {
             // SAFETY: this is the `Vec` that was registered, and nothing else uses it meanwhile.
             // Pointers from the library are valid for their stated lengths during the callback.
             unsafe { (*$data.cast::<Vec<$item>>()).push($make) };
             0
         }
-        let callback = callback as *const c_void;
-        call!($setter + $name + "Callback"($table => Handle, callback => *const c_void) -> c_int);
+        let callback = callback as Callback;
+        call!($setter + $name + "Callback"($table => Handle, callback => Callback) -> c_int);
     }};
 }
 
@@ -112,44 +113,28 @@ impl Archive {
     pub fn open(anchor: &Path) -> Result<Self, String> {
         let path =
             CString::new(anchor.as_os_str().as_encoded_bytes()).map_err(|e| e.to_string())?;
-        call!("Error_RegisterCallback"(quiet as *const c_void => *const c_void, null_mut() => Handle) -> Handle);
-        let archive =
-            Self(live(call!("Reader_Open"(path.as_ptr() => *const c_char) -> Handle), "it")?);
+        let quiet = quiet as Callback;
+        call!("Error_RegisterCallback"(quiet => Callback, null_mut() => Handle) -> Handle);
+        let reader = call!("Reader_Open"(path.as_ptr() => *const c_char) -> Handle);
+        let archive = Self(live(reader, "it")?);
         check(call!("Reader_SetSerialCollectiveCallbacks"(archive.0 => Handle) -> c_int))?;
         Ok(archive)
     }
 
     pub fn definitions(&self) -> Result<Vec<Definition>, String> {
-        use Definition::*;
-
-        let reader = live(
-            call!("Reader_GetGlobalDefReader"(self.0 => Handle) -> Handle),
-            "the *.def file beside it",
-        )?;
-        let table = call!("GlobalDefReaderCallbacks_New"() -> Handle);
-        callbacks! {
-            "GlobalDefReaderCallbacks_Set", table, (data: Handle), data: Definition;
-            "ClockProperties"(per_second: u64, start: u64, length: u64, _: u64) =>
-                Clock { per_second, end: start.saturating_add(length) };
-            "String"(id: u32, string: *const c_char) => Text { id, text: text(string) };
-            "SystemTreeNode"(id: u32, name: u32, _: u32, parent: u32) => Node { id, name, parent };
-            "LocationGroup"(id: u32, name: u32, _: u8, node: u32, _: u32) => Process { id, name, node };
-            "Location"(id: u64, name: u32, kind: u8, events: u64, process: u32) =>
-                Location { id, name, kind, events, process };
-            "Region"(id: u32, name: u32, _: u32, _: u32, role: u8, paradigm: u8, _: u32, _: u32, _: u32, _: u32) =>
-                Region { id, name, role, paradigm };
-            "Group"(id: u32, _: u32, kind: u8, paradigm: u8, flags: u32, count: u32, first: *const u64) =>
-                Group { id, kind, paradigm, flags, members: (0..count as usize).map(|at| *first.add(at)).collect() };
-            "Comm"(id: u32, _: u32, group: u32, _: u32, _: u32) => Communicator { id, groups: vec![group] };
-            "InterComm"(id: u32, _: u32, a: u32, b: u32, _: u32, _: u32) => Communicator { id, groups: vec![a, b] };
-        }
+        let reader = call!("Reader_GetGlobalDefReader"(self.0 => Handle) -> Handle);
+        let reader = live(reader, "the *.def file beside it")?;
         let (mut definitions, mut read) = (Vec::<Definition>::new(), 0);
-        let data = (&raw mut definitions).cast();
-        let registered = call!("Reader_RegisterGlobalDefCallbacks"(self.0 => Handle, reader => Handle, table => Handle, data => Handle) -> c_int);
+        let (table, data) = (definition_callbacks()?, (&raw mut definitions).cast());
+        let registered = call!("Reader_RegisterGlobalDefCallbacks"(
+            self.0 => Handle, reader => Handle, table => Handle, data => Handle
+        ) -> c_int);
         call!("GlobalDefReaderCallbacks_Delete"(table => Handle) -> ());
         check(registered)?;
-        check(call!("Reader_ReadAllGlobalDefinitions"(self.0 => Handle, reader => Handle, &raw mut read => *mut u64) -> c_int))
-            .map_err(|cause| format!("the *.def file beside it is damaged: {cause}"))?;
+        let code = call!("Reader_ReadAllGlobalDefinitions"(
+            self.0 => Handle, reader => Handle, &raw mut read => *mut u64
+        ) -> c_int);
+        check(code).map_err(|cause| format!("the *.def file beside it is damaged: {cause}"))?;
         Ok(definitions)
     }
 
@@ -175,17 +160,23 @@ impl Archive {
         // They hold the mapping tables and clock offsets that the library applies to the events.
         let local = call!("Reader_GetDefReader"(self.0 => Handle, location => u64) -> Handle);
         if !local.is_null() {
-            let code = call!("Reader_ReadAllLocalDefinitions"(self.0 => Handle, local => Handle, &raw mut read => *mut u64) -> c_int);
+            let code = call!("Reader_ReadAllLocalDefinitions"(
+                self.0 => Handle, local => Handle, &raw mut read => *mut u64
+            ) -> c_int);
             call!("Reader_CloseDefReader"(self.0 => Handle, local => Handle) -> c_int);
             check(code)?;
         }
         let reader =
             live(call!("Reader_GetEvtReader"(self.0 => Handle, location => u64) -> Handle), "it")?;
         let (table, data) = (event_callbacks()?, std::ptr::from_mut(events).cast());
-        let registered = call!("Reader_RegisterEvtCallbacks"(self.0 => Handle, reader => Handle, table => Handle, data => Handle) -> c_int);
+        let registered = call!("Reader_RegisterEvtCallbacks"(
+            self.0 => Handle, reader => Handle, table => Handle, data => Handle
+        ) -> c_int);
         call!("EvtReaderCallbacks_Delete"(table => Handle) -> ());
         check(registered)?;
-        let code = call!("Reader_ReadAllLocalEvents"(self.0 => Handle, reader => Handle, &raw mut read => *mut u64) -> c_int);
+        let code = call!("Reader_ReadAllLocalEvents"(
+            self.0 => Handle, reader => Handle, &raw mut read => *mut u64
+        ) -> c_int);
         call!("Reader_CloseEvtReader"(self.0 => Handle, reader => Handle) -> c_int);
         check(code).map(|()| read)
     }
@@ -202,21 +193,55 @@ impl Drop for Archive {
     }
 }
 
+fn definition_callbacks() -> Result<Handle, String> {
+    use Definition::*;
+
+    let table = call!("GlobalDefReaderCallbacks_New"() -> Handle);
+    callbacks! {
+        "GlobalDefReaderCallbacks_Set", table, (data: Handle), data: Definition;
+        "ClockProperties"(per_second: u64, start: u64, length: u64, _: u64) =>
+            Clock { per_second, end: start.saturating_add(length) };
+        "String"(id: u32, string: *const c_char) => Text { id, text: text(string) };
+        "SystemTreeNode"(id: u32, name: u32, _: u32, parent: u32) => Node { id, name, parent };
+        "LocationGroup"(id: u32, name: u32, _: u8, node: u32, _: u32) => Process { id, name, node };
+        "Location"(id: u64, name: u32, kind: u8, events: u64, process: u32) =>
+            Location { id, name, kind, events, process };
+        "Region"(
+            id: u32, name: u32, _: u32, _: u32, role: u8, paradigm: u8,
+            _: u32, _: u32, _: u32, _: u32
+        ) => Region { id, name, role, paradigm };
+        "Group"(
+            id: u32, _: u32, kind: u8, paradigm: u8, flags: u32, count: u32, first: *const u64
+        ) => {
+            let members = (0..count as usize).map(|at| *first.add(at)).collect();
+            Group { id, kind, paradigm, flags, members }
+        };
+        "Comm"(id: u32, _: u32, group: u32, _: u32, _: u32) =>
+            Communicator { id, groups: vec![group] };
+        "InterComm"(id: u32, _: u32, a: u32, b: u32, _: u32, _: u32) =>
+            Communicator { id, groups: vec![a, b] };
+    }
+    Ok(table)
+}
+
 fn event_callbacks() -> Result<Handle, String> {
     use Event::*;
 
     let table = call!("EvtReaderCallbacks_New"() -> Handle);
     callbacks! {
         "EvtReaderCallbacks_Set", table,
-        (_location: u64, time: u64, _position: u64, data: Handle, _attributes: Handle), data: (u64, Event);
+        (_location: u64, time: u64, _position: u64, data: Handle, _attributes: Handle),
+        data: (u64, Event);
         "Enter"(region: u32) => (time, Enter { region });
         "Leave"(region: u32) => (time, Leave { region });
-        "MpiSend"(peer: u32, comm: u32, tag: u32, bytes: u64) => (time, Send { peer, comm, tag, bytes, request: None });
+        "MpiSend"(peer: u32, comm: u32, tag: u32, bytes: u64) =>
+            (time, Send { peer, comm, tag, bytes, request: None });
         "MpiIsend"(peer: u32, comm: u32, tag: u32, bytes: u64, request: u64) =>
             (time, Send { peer, comm, tag, bytes, request: Some(request) });
         "MpiIsendComplete"(request: u64) => (time, SendComplete { request });
         "MpiIrecvRequest"(request: u64) => (time, Post { request });
-        "MpiRecv"(peer: u32, comm: u32, tag: u32, _: u64) => (time, Receive { peer, comm, tag, request: None });
+        "MpiRecv"(peer: u32, comm: u32, tag: u32, _: u64) =>
+            (time, Receive { peer, comm, tag, request: None });
         "MpiIrecv"(peer: u32, comm: u32, tag: u32, _: u64, request: u64) =>
             (time, Receive { peer, comm, tag, request: Some(request) });
         "MpiRequestCancelled"(request: u64) => (time, Cancel { request });
@@ -224,8 +249,9 @@ fn event_callbacks() -> Result<Handle, String> {
         "MpiCollectiveEnd"(operation: u8, comm: u32, root: u32, _: u64, _: u64) =>
             (time, Collective { operation, comm, root, request: None });
         "NonBlockingCollectiveRequest"(request: u64) => (time, Post { request });
-        "NonBlockingCollectiveComplete"(operation: u8, comm: u32, root: u32, _: u64, _: u64, request: u64) =>
-            (time, Collective { operation, comm, root, request: Some(request) });
+        "NonBlockingCollectiveComplete"(
+            operation: u8, comm: u32, root: u32, _: u64, _: u64, request: u64
+        ) => (time, Collective { operation, comm, root, request: Some(request) });
         "ThreadTeamBegin"(team: u32) => (time, TeamBegin { team });
         "ThreadTeamEnd"(_: u32) => (time, TeamEnd);
         "ThreadFork"(_: u8, _: u32) => (time, Fork);

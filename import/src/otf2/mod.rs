@@ -5,6 +5,7 @@
 
 mod clocks;
 mod definitions;
+mod items;
 mod library;
 mod matching;
 mod timeline;
@@ -17,8 +18,9 @@ use std::path::Path;
 use tautline_logformat::ProblemKind;
 
 use self::definitions::Definitions;
+use self::items::Event;
 use self::library::Archive;
-use self::timeline::{Event, Operations};
+use self::timeline::Operations;
 use crate::Error;
 use crate::builder::Builder;
 use crate::input::Inputs;
@@ -52,43 +54,52 @@ fn read(anchor: &Path, tally: &mut Tally) -> Result<Sketch, String> {
     let definitions = Definitions::new(archive.definitions()?, &mut sketch)?;
     archive.select(definitions.locations.iter().map(|location| location.id))?;
     let mut operations = Operations::default();
-    for (lane, location) in definitions.locations.iter().enumerate() {
-        let (mut events, mut outcome) = archive.events(location.id);
-        let name = &sketch.lanes[lane].name;
-        if outcome.as_ref().is_ok_and(|&read| read < location.events) || is_cut(anchor, location.id)
-        {
-            outcome = Err("it ends too early".to_owned());
-        }
-        if let Err(cause) = &outcome
-            && (location.events > 0 || !events.is_empty())
-        {
-            keep_sound(&mut events, definitions.last_tick);
-            let kind =
-                if events.is_empty() { ProblemKind::LostWorker } else { ProblemKind::Truncated };
-            tally.count(kind, || {
-                format!(
-                    "The events of {name} in {} are missing or cut short ({}.evt: {}). Copy the \
-                     whole archive again, or let the program end by itself.",
-                    anchor.display(),
-                    location.id,
-                    cause
-                )
-            });
-        }
-        for _ in events.len() as u64..outcome.unwrap_or(0) {
-            tally.count(ProblemKind::UnknownEvent, || {
-                format!(
-                    "Events on {name} were skipped that are no region, message or collective, \
-                     such as locks, metrics or one-sided transfers. The path cannot follow them."
-                )
-            });
-        }
+    for lane in 0..definitions.locations.len() {
+        let events = events(&archive, anchor, &definitions, lane, &sketch.lanes[lane].name, tally);
         timeline::read(lane, &events, &definitions, &mut operations, &mut sketch, tally)?;
     }
     let mut run = matching::pair(operations, &sketch, tally);
     clocks::align(&mut run, &definitions, &mut sketch, tally);
     waits::link(&run, &mut sketch);
     Ok(sketch)
+}
+
+/// The sound events on `lane`, which is called `name`.
+fn events(
+    archive: &Archive,
+    anchor: &Path,
+    definitions: &Definitions,
+    lane: usize,
+    name: &str,
+    tally: &mut Tally,
+) -> Vec<(u64, Event)> {
+    let location = &definitions.locations[lane];
+    let (mut events, mut outcome) = archive.events(location.id);
+    if outcome.as_ref().is_ok_and(|&read| read < location.events) || is_cut(anchor, location.id) {
+        outcome = Err("it ends too early".to_owned());
+    }
+    match outcome {
+        Ok(read) => tally.add(ProblemKind::UnknownEvent, read.saturating_sub(events.len() as u64), || {
+            format!(
+                "Events on {name} were skipped that are no region, message or collective, such as \
+                 locks, metrics or one-sided transfers. The path cannot follow them."
+            )
+        }),
+        Err(_) if location.events == 0 && events.is_empty() => {}
+        Err(cause) => {
+            keep_sound(&mut events, definitions.last_tick);
+            let kind = if events.is_empty() { ProblemKind::LostWorker } else { ProblemKind::Truncated };
+            tally.count(kind, || {
+                format!(
+                    "The events of {name} in {} are missing or cut short ({}.evt: {cause}). Copy \
+                     the whole archive again, or let the program end by itself.",
+                    anchor.display(),
+                    location.id
+                )
+            });
+        }
+    }
+    events
 }
 
 /// Whether the location's event file is there, but lacks the two bytes that end one.

@@ -6,57 +6,10 @@ use foldhash::HashMap;
 use tautline_logformat::ProblemKind;
 
 use super::definitions::{Definitions, Region, RegionKind};
+use super::items::Event;
 use super::matching::{Call, Channel, Group, Half, Shape};
 use crate::sketch::{Sketch, Span};
 use crate::tally::Tally;
-
-/// One event as the library gives it. A `peer` or `root` is a rank within `comm`.
-#[derive(Clone, Copy)]
-pub enum Event {
-    Enter {
-        region: u32,
-    },
-    Leave {
-        region: u32,
-    },
-    Send {
-        peer: u32,
-        comm: u32,
-        tag: u32,
-        bytes: u64,
-        request: Option<u64>,
-    },
-    SendComplete {
-        request: u64,
-    },
-    /// A non-blocking receive or collective begins.
-    Post {
-        request: u64,
-    },
-    Receive {
-        peer: u32,
-        comm: u32,
-        tag: u32,
-        request: Option<u64>,
-    },
-    Cancel {
-        request: u64,
-    },
-    CollectiveBegin,
-    Collective {
-        operation: u8,
-        comm: u32,
-        root: u32,
-        request: Option<u64>,
-    },
-    Fork,
-    TeamBegin {
-        team: u32,
-    },
-    TeamEnd,
-    /// It only shows that the location was alive.
-    Other,
-}
 
 /// The root of a collective between two groups names itself so.
 const ROOT_SELF: u32 = u32::MAX - 1;
@@ -89,6 +42,12 @@ struct Reader<'a> {
     operations: &'a mut Operations,
     spans: Vec<Span>,
     open: Vec<Open>,
+    pending: Pending,
+}
+
+/// What has begun on a location, apart from its regions.
+#[derive(Default)]
+struct Pending {
     /// By request: when each open receive or collective was posted, and where each open send is.
     posted: HashMap<u64, u64>,
     sending: HashMap<u64, (Channel, usize)>,
@@ -108,21 +67,8 @@ pub fn read(
     tally: &mut Tally,
 ) -> Result<(), String> {
     let process = definitions.locations[lane].process;
-    let (spans, open, posted, sending, began, forked, teams, never_completed) = Default::default();
-    let mut reader = Reader {
-        lane,
-        process,
-        definitions,
-        operations,
-        spans,
-        open,
-        posted,
-        sending,
-        began,
-        forked,
-        teams,
-        never_completed,
-    };
+    let (spans, open, pending) = Default::default();
+    let mut reader = Reader { lane, process, definitions, operations, spans, open, pending };
     let name = &sketch.lanes[lane].name;
     let (mut first, mut last, mut communicates) = (None, 0, false);
     for &(ticks, event) in events {
@@ -132,17 +78,7 @@ pub fn read(
         communicates |=
             matches!(event, Event::Send { .. } | Event::Receive { .. } | Event::Collective { .. });
         if reader.add(last, event).is_none() {
-            match event {
-                Event::Leave { .. } => tally.count(ProblemKind::UnmatchedEnd, || {
-                    format!("On {name} a region is left that was never entered. That is ignored.")
-                }),
-                _ => tally.count(ProblemKind::DamagedBlock, || {
-                    format!(
-                        "An event on {name} names a region or rank that the archive does not \
-                         define, and was skipped. Check that all its *.def files are there."
-                    )
-                }),
-            }
+            count_skipped(event, name, tally);
         }
     }
     while !reader.open.is_empty() {
@@ -151,20 +87,33 @@ pub fn read(
             format!("A region on {name} is never left, and counts until its last event.")
         });
     }
-    for _ in 0..reader.never_completed + reader.posted.len() {
-        tally.count(ProblemKind::Unobserved, || {
-            format!(
-                "The trace does not say when a non-blocking call on {name} completed, as with \
-                 EZTrace. Each message without a receipt is taken to end the first MPI_Wait that \
-                 it could have. Trace with Score-P to be sure."
-            )
-        });
-    }
+    let incomplete = reader.pending.never_completed + reader.pending.posted.len();
+    tally.add(ProblemKind::Unobserved, incomplete as u64, || {
+        format!(
+            "The trace does not say when a non-blocking call on {name} completed, as with EZTrace. \
+             Each message without a receipt is taken to end the first MPI_Wait that it could \
+             have. Trace with Score-P to be sure."
+        )
+    });
     // A rank computes whenever it is not in a call, whether or not a region says so.
     let outside =
         first.filter(|_| communicates).map(|first| Span::work(first, last, definitions.outside));
     sketch.lanes[lane].spans = outside.into_iter().chain(reader.spans).collect();
     Ok(())
+}
+
+fn count_skipped(event: Event, name: &str, tally: &mut Tally) {
+    match event {
+        Event::Leave { .. } => tally.count(ProblemKind::UnmatchedEnd, || {
+            format!("On {name} a region is left that was never entered. That is ignored.")
+        }),
+        _ => tally.count(ProblemKind::DamagedBlock, || {
+            format!(
+                "An event on {name} names a region or rank that the archive does not define, and \
+                 was skipped. Check that all its *.def files are there."
+            )
+        }),
+    }
 }
 
 impl Reader<'_> {
@@ -189,17 +138,20 @@ impl Reader<'_> {
                 let (posted, call) =
                     (self.operations.calls[call].start, request.is_none().then_some(call));
                 let sends = self.operations.sends.entry(channel).or_default();
-                self.sending.extend(request.map(|request| (request, (channel, sends.len()))));
+                self.pending
+                    .sending
+                    .extend(request.map(|request| (request, (channel, sends.len()))));
                 sends.push((Half { lane: self.lane, posted, done: time, call }, bytes));
             }
             Event::SendComplete { request } => {
-                if let Some((channel, index)) = self.sending.remove(&request) {
+                if let Some((channel, index)) = self.pending.sending.remove(&request) {
                     let call = self.call(time, time);
                     self.operations.sends.get_mut(&channel)?.get_mut(index)?.0.call = Some(call);
                 }
             }
             Event::Post { request } => {
-                self.never_completed += usize::from(self.posted.insert(request, time).is_some());
+                self.pending.never_completed +=
+                    usize::from(self.pending.posted.insert(request, time).is_some());
             }
             Event::Receive { peer, comm, tag, request } => {
                 let channel =
@@ -208,29 +160,29 @@ impl Reader<'_> {
                 self.operations.receives.entry(channel).or_default().push(half);
             }
             Event::Cancel { request } => {
-                self.posted.remove(&request);
-                if let Some((channel, index)) = self.sending.remove(&request) {
+                self.pending.posted.remove(&request);
+                if let Some((channel, index)) = self.pending.sending.remove(&request) {
                     self.operations.sends.get_mut(&channel)?.get_mut(index)?.0.posted =
                         Half::CANCELLED;
                 }
             }
-            Event::CollectiveBegin => self.began = Some(time),
+            Event::CollectiveBegin => self.pending.began = Some(time),
             Event::Collective { operation, comm, root, request } => {
-                let began = self.began.take().unwrap_or(time);
+                let began = self.pending.began.take().unwrap_or(time);
                 let half = self.complete(request, began, time);
                 let root = root == ROOT_SELF || definitions.peer(comm, own, root) == Some(own);
                 if !definitions.is_self(comm) {
                     self.join(Group::Communicator(comm), half, Shape::of(operation), root);
                 }
             }
-            Event::Fork => self.forked = Some(time),
+            Event::Fork => self.pending.forked = Some(time),
             Event::TeamBegin { team } => {
-                self.teams.push(team);
-                let forked = self.forked.take();
+                self.pending.teams.push(team);
+                let forked = self.pending.forked.take();
                 let half = Half { posted: forked.unwrap_or(time), ..self.instant(time) };
                 self.join(Group::Team(team), half, Shape::FromRoot, forked.is_some());
             }
-            Event::TeamEnd => drop(self.teams.pop()),
+            Event::TeamEnd => drop(self.pending.teams.pop()),
             Event::Other => {}
         }
         Some(())
@@ -243,11 +195,11 @@ impl Reader<'_> {
         if let Some(call) = call {
             self.operations.calls[call].end = time;
         }
-        if region.kind == RegionKind::MpiWait && call.is_none() && !self.posted.is_empty() {
+        if region.kind == RegionKind::MpiWait && call.is_none() && !self.pending.posted.is_empty() {
             let call = self.new_call(start, time);
             self.operations.blind_waits.entry(self.process).or_default().push(call);
         }
-        let (group, shape) = match (region.kind, self.teams.last()) {
+        let (group, shape) = match (region.kind, self.pending.teams.last()) {
             (RegionKind::InitOrFinalize, _) => (Group::Everyone, Shape::Loose),
             (RegionKind::ThreadBarrier, Some(&team)) => (Group::Team(team), Shape::AllToAll),
             _ => return,
@@ -265,7 +217,7 @@ impl Reader<'_> {
     /// A receive or collective that completes at `time`.
     fn complete(&mut self, request: Option<u64>, began: u64, time: u64) -> Half {
         let call = self.call(began, time);
-        let posted = request.and_then(|request| self.posted.remove(&request));
+        let posted = request.and_then(|request| self.pending.posted.remove(&request));
         let posted = posted.unwrap_or(self.operations.calls[call].start);
         Half { lane: self.lane, posted, done: time, call: Some(call) }
     }
@@ -276,13 +228,11 @@ impl Reader<'_> {
 
     /// The MPI call that is open, or else one from `start` to `end`.
     fn call(&mut self, start: u64, end: u64) -> usize {
-        let is_call = |open: &Open| {
-            matches!(
-                open.region.kind,
-                RegionKind::MpiCall | RegionKind::MpiWait | RegionKind::InitOrFinalize
-            )
-        };
-        let Some(mut open) = self.open.pop_if(|open| is_call(open)) else {
+        use RegionKind::{InitOrFinalize, MpiCall, MpiWait};
+
+        let is_call =
+            |open: &mut Open| matches!(open.region.kind, MpiCall | MpiWait | InitOrFinalize);
+        let Some(mut open) = self.open.pop_if(is_call) else {
             return self.new_call(start, end);
         };
         let call = open.call.unwrap_or_else(|| self.new_call(self.spans[open.span].start, end));

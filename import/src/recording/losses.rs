@@ -7,19 +7,20 @@ use tautline_logformat::recording::{Block, Decoder};
 use tautline_logformat::{Problem, ProblemKind};
 
 use super::part::{Loss, Part, span};
+use crate::tally::Tally;
 use crate::trace::Place;
 
 /// One worker's blocks, and its losses so far: the first of each kind stands for the rest.
 struct Joined {
     worker: u64,
     blocks: Vec<Place>,
-    problems: Vec<Problem>,
+    tally: Tally,
 }
 
 /// The blocks of `parts`, which are one worker's and in order.
 pub fn join(parts: &mut [Part], problems: &mut Vec<Problem>) -> Vec<Place> {
     let mut joined =
-        Joined { worker: parts[0].header.worker, blocks: Vec::new(), problems: Vec::new() };
+        Joined { worker: parts[0].header.worker, blocks: Vec::new(), tally: Tally::default() };
     let mut starts = Vec::new();
     for part in parts.iter_mut() {
         starts.push(joined.blocks.len());
@@ -50,7 +51,7 @@ pub fn join(parts: &mut [Part], problems: &mut Vec<Problem>) -> Vec<Place> {
             joined.lost(&part.path);
         }
     }
-    problems.append(&mut joined.problems);
+    problems.extend(joined.tally.into_problems());
     joined.blocks
 }
 
@@ -133,29 +134,22 @@ impl Joined {
         if let Some(before) = self.blocks[..at].last_mut() {
             before.gap_follows = true;
         }
-        match self.problems.iter_mut().find(|problem| problem.kind == kind) {
-            Some(problem) => problem.count = problem.count.saturating_add(count),
-            None => {
-                let message = message(self.worker, self.when(at));
-                self.problems.push(Problem::new(kind, count, message));
-            }
-        }
+        self.tally.add(kind, count, || message(self.worker, when(&self.blocks, at)));
     }
+}
 
-    /// The time between the records on either side of block `at`'s start.
-    fn when(&self, at: usize) -> String {
-        let since = |first: u64, time: u64| Duration::from_nanos(time.saturating_sub(first));
-        match (span(&self.blocks[..at]), span(&self.blocks[at..])) {
-            (Some((first, from)), Some((until, _))) => format!(
-                "from {:.3?} to {:.3?} after its first record",
-                since(first, from),
-                since(first, until)
-            ),
-            (Some((first, from)), None) => {
-                format!("from {:.3?} after its first record", since(first, from))
-            }
-            (None, Some((first, last))) => format!("before its last {:.3?}", since(first, last)),
-            (None, None) => "throughout".to_owned(),
+/// The time between the records on either side of block `at`'s start.
+fn when(blocks: &[Place], at: usize) -> String {
+    let since = |first: u64, time: u64| Duration::from_nanos(time.saturating_sub(first));
+    match (span(&blocks[..at]), span(&blocks[at..])) {
+        (Some((first, from)), Some((until, _))) => {
+            let (from, until) = (since(first, from), since(first, until));
+            format!("from {from:.3?} to {until:.3?} after its first record")
         }
+        (Some((first, from)), None) => {
+            format!("from {:.3?} after its first record", since(first, from))
+        }
+        (None, Some((first, last))) => format!("before its last {:.3?}", since(first, last)),
+        (None, None) => "throughout".to_owned(),
     }
 }

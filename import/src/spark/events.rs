@@ -40,6 +40,9 @@ pub fn parse(line: &[u8]) -> serde_json::Result<Event> {
         #[serde(rename = "Event", borrow)]
         name: Cow<'a, str>,
     }
+    if line.trim_ascii().is_empty() {
+        return Ok(Event::Ignored);
+    }
     Ok(match &*from_slice::<Kind<'_>>(line)?.name {
         "SparkListenerApplicationStart" => Event::ApplicationStart(from_slice(line)?),
         "SparkListenerApplicationEnd" => Event::ApplicationEnd(from_slice(line)?),
@@ -178,5 +181,12 @@ spark_structs! {
         "batchId" => batch: u64,
         "timestamp" => start: String,
         "durationMs" default => phases: BTreeMap<String, Millis>,
+    }
+}
+
+impl Metrics {
+    /// How long the task waited for shuffle blocks.
+    pub fn shuffle_wait(&self) -> u64 {
+        self.shuffle.as_ref().map_or(0, |read| read.wait.0)
     }
 }

@@ -11,6 +11,7 @@ pub mod lz4;
 mod slots;
 mod stages;
 
+use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
 use tautline_logformat::{Problem, ProblemKind};
@@ -72,27 +73,21 @@ pub fn import(inputs: Inputs<'_>, builder: &mut Builder) -> Result<(), Error> {
 
 /// Reads one file. If it is cut short, returns how many lines were sound.
 fn read(input: &mut Input, log: &mut Log, tally: &mut Tally) -> Result<Option<u64>, Error> {
-    let (mut line, mut number) = (Vec::new(), 0);
+    let mut number = 0;
     loop {
         number += 1;
-        let more = input.read_line(&mut line, MAX_LINE);
-        let failed =
-            |cause: &dyn std::fmt::Display| input.error(format_args!("line {number}: {cause}"));
-        if !more.map_err(|cause| failed(&cause))? {
+        let next = input.parse_line(MAX_LINE, |line| (events::parse(line), line.ends_with(b"\n")));
+        let failed = |cause: &dyn Display| input.error(format_args!("line {number}: {cause}"));
+        let Some((event, is_whole)) = next.map_err(|cause| failed(&cause))? else {
             return Ok(input.was_cut().then_some(number - 1));
-        }
-        if line.trim_ascii().is_empty() {
-            continue;
-        }
-        match events::parse(&line) {
+        };
+        match event {
             Ok(events::Event::Unknown(name)) => tally.count(ProblemKind::UnknownEvent, || {
                 let path = input.path.display();
                 format!("Line {number} of {path} was skipped: {name:?} is no event of Spark's own.")
             }),
             Ok(event) => log.add(event).map_err(|cause| failed(&cause))?,
-            Err(error) if !error.is_data() && !line.ends_with(b"\n") => {
-                return Ok(Some(number - 1));
-            }
+            Err(error) if !error.is_data() && !is_whole => return Ok(Some(number - 1)),
             Err(error) => return Err(failed(&crate::json::describe(&error))),
         }
     }

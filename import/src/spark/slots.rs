@@ -111,11 +111,7 @@ fn add_spans(task: &Task, stage: u64, pickled: bool, spans: &mut Vec<Span>) {
     let mut time = task.launch;
     for (activity, operator, duration) in [
         (ActivityType::Deserialization, stage, metrics.deserialize.0),
-        (
-            ActivityType::Processing,
-            stages::shuffle_wait(stage),
-            metrics.shuffle.as_ref().map_or(0, |read| read.wait.0),
-        ),
+        (ActivityType::Processing, stages::shuffle_wait(stage), metrics.shuffle_wait()),
         (ActivityType::Processing, stages::gc(stage), metrics.gc.0),
     ] {
         let until = time.saturating_add(duration).min(run_end);

@@ -48,10 +48,7 @@ pub fn name(log: &Log, sketch: &mut Sketch) -> HashMap<u32, u64> {
         }
         let id = u64::from(id);
         sketch.name(id, name, Role::Operator, None);
-        if tasks
-            .iter()
-            .any(|task| task.metrics.shuffle.as_ref().is_some_and(|read| read.wait.0 > 0))
-        {
+        if tasks.iter().any(|task| task.metrics.shuffle_wait() > 0) {
             sketch.name(shuffle_wait(id), "shuffle wait", Role::Operator, Some(id));
         }
         if tasks.iter().any(|task| task.metrics.gc.0 > 0) {

@@ -37,12 +37,14 @@ macro_rules! field_names {
                 match self { $(Self::$field => $name,)* }
             }
 
-            #[inline]
-            fn named(name: &str) -> Option<Self> {
-                match name {
-                    $($name => Some(Self::$field),)*
-                    _ => [$(Self::$field),*].into_iter().find(|field| alike(name, field.name())),
-                }
+            #[inline(always)]
+            fn named(name: &[u8]) -> Option<Self> {
+                $(if name == $name.as_bytes() { return Some(Self::$field) })*
+                Self::named_alike(name)
+            }
+
+            fn named_alike(name: &[u8]) -> Option<Self> {
+                [$(Self::$field),*].into_iter().find(|field| alike(name, field.name()))
             }
         }
     };
@@ -56,9 +58,9 @@ field_names! {
 }
 
 /// Whether two names differ only in letter case and in what separates their words.
-fn alike(a: &str, b: &str) -> bool {
-    let letter = |byte: u8| (!b"_- ".contains(&byte)).then(|| byte.to_ascii_lowercase());
-    a.bytes().filter_map(letter).eq(b.bytes().filter_map(letter))
+fn alike(a: &[u8], b: &str) -> bool {
+    let letter = |byte: &u8| (!b"_- ".contains(byte)).then(|| byte.to_ascii_lowercase());
+    a.iter().filter_map(letter).eq(b.as_bytes().iter().filter_map(letter))
 }
 
 /// The known fields of one map. Activity and event types are held as their codes.
@@ -80,20 +82,25 @@ impl Fields {
     }
 }
 
-impl<'de> de::Deserialize<'de> for Fields {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_map(Self::default())
+/// They are filled in place, since moving them costs as much as parsing one.
+impl<'de> DeserializeSeed<'de> for &mut Fields {
+    type Value = ();
+
+    #[inline]
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
+        deserializer.deserialize_map(self)
     }
 }
 
-impl<'de> Visitor<'de> for Fields {
-    type Value = Self;
+impl<'de> Visitor<'de> for &mut Fields {
+    type Value = ();
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("an object: a record or a fact")
     }
 
-    fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
+    #[inline]
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<(), A::Error> {
         while let Some(field) = map.next_key_seed(Key)? {
             match field {
                 Some(field) if (field as usize) < NUMBERS => {
@@ -107,7 +114,7 @@ impl<'de> Visitor<'de> for Fields {
                 None => drop(map.next_value::<IgnoredAny>()?),
             }
         }
-        Ok(self)
+        Ok(())
     }
 }
 
@@ -116,6 +123,7 @@ struct Key;
 impl<'de> DeserializeSeed<'de> for Key {
     type Value = Option<Field>;
 
+    #[inline(always)]
     fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Self::Value, D::Error> {
         deserializer.deserialize_str(self)
     }
@@ -128,9 +136,9 @@ impl Visitor<'_> for Key {
         f.write_str("a field's name")
     }
 
-    #[inline]
+    #[inline(always)]
     fn visit_str<E>(self, name: &str) -> Result<Self::Value, E> {
-        Ok(Field::named(name))
+        Ok(Field::named(name.as_bytes()))
     }
 }
 
@@ -138,6 +146,7 @@ impl Visitor<'_> for Key {
 impl<'de> DeserializeSeed<'de> for Field {
     type Value = Option<u64>;
 
+    #[inline(always)]
     fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Self::Value, D::Error> {
         deserializer.deserialize_any(self)
     }
@@ -183,38 +192,55 @@ impl Visitor<'_> for Field {
 
     #[inline]
     fn visit_str<E: de::Error>(self, text: &str) -> Result<Self::Value, E> {
-        let names: &[&str] = match self {
-            Self::ActivityType => &ACTIVITY_NAMES,
-            Self::EventType => &["", "Start", "End", "Sent", "Received"],
-            _ => &[],
+        let exact = match self {
+            Self::ActivityType => code_of(&ACTIVITY_NAMES, |name| name == text),
+            Self::EventType => code_of(&EVENT_NAMES, |name| name == text),
+            _ => None,
         };
-        let exact = names.iter().position(|name| *name == text);
-        match exact.or_else(|| names.iter().position(|name| alike(name, text))) {
-            _ if text.is_empty() => Ok(None),
-            Some(code) => self.visit_u64(code as u64),
-            None => match text.trim().parse() {
-                Ok(number) => self.visit_u64(number),
-                Err(_) => Err(self.refuse(text.chars().take(60).collect::<String>())),
-            },
-        }
+        exact.map_or_else(|| self.lenient(text), |code| Ok(Some(code)))
     }
 }
 
-/// By code.
-const ACTIVITY_NAMES: [&str; 10] = [
-    "Scheduling",
-    "Spinning",
-    "Processing",
-    "Serialization",
-    "Deserialization",
-    "ControlMessage",
-    "DataMessage",
-    "",
-    "Waiting",
-    "Busy",
+const ACTIVITY_NAMES: [(&str, u8); 9] = [
+    ("Processing", ActivityType::Processing as u8),
+    ("DataMessage", ActivityType::DataMessage as u8),
+    ("ControlMessage", ActivityType::ControlMessage as u8),
+    ("Waiting", ActivityType::Waiting as u8),
+    ("Scheduling", ActivityType::Scheduling as u8),
+    ("Spinning", ActivityType::Spinning as u8),
+    ("Serialization", ActivityType::Serialization as u8),
+    ("Deserialization", ActivityType::Deserialization as u8),
+    ("Busy", ActivityType::Busy as u8),
 ];
 
+const EVENT_NAMES: [(&str, u8); 4] = [
+    ("Start", EventType::Start as u8),
+    ("End", EventType::End as u8),
+    ("Sent", EventType::Sent as u8),
+    ("Received", EventType::Received as u8),
+];
+
+#[inline(always)]
+fn code_of(names: &[(&str, u8)], is_meant: impl Fn(&str) -> bool) -> Option<u64> {
+    names.iter().find(|(name, _)| is_meant(name)).map(|&(_, code)| code.into())
+}
+
 impl Field {
+    /// A value that is written as a string: nothing, a number, or a type's name in any spelling.
+    fn lenient<E: de::Error>(self, text: &str) -> Result<Option<u64>, E> {
+        let names: &[_] = match self {
+            Self::ActivityType => &ACTIVITY_NAMES,
+            Self::EventType => &EVENT_NAMES,
+            _ => &[],
+        };
+        let named = code_of(names, |name| alike(text.as_bytes(), name));
+        match named.or_else(|| text.trim().parse().ok()) {
+            Some(number) => self.visit_u64(number),
+            None if text.is_empty() => Ok(None),
+            None => Err(self.refuse(text.chars().take(60).collect::<String>())),
+        }
+    }
+
     #[cold]
     fn refuse<E: de::Error>(self, value: impl Debug) -> E {
         E::custom(format_args!("expected {}, but it is {value:?}", &self as &dyn de::Expected))

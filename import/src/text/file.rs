@@ -1,46 +1,29 @@
-//! Reading whole files of lines.
+//! Reading whole files of lines, which must agree with each other.
 
-use std::hash::{BuildHasher, Hasher};
-use std::io::{self, BufRead, Read};
-use std::path::PathBuf;
+use std::fmt::{Debug, Display};
+use std::io;
+use std::path::Path;
+use std::rc::Rc;
 
 use foldhash::HashMap;
-use foldhash::quality::FixedState;
-use serde::Deserialize;
-use tautline_logformat::{Problem, ProblemKind};
+use tautline_logformat::fact::Operator;
+use tautline_logformat::{Fact, Problem, ProblemKind};
 
-use super::fields::Fields;
-use super::{Line, MAX_LINE};
+use super::Line;
+use super::next::{self, Next};
 use crate::Error;
 use crate::builder::Builder;
+use crate::coverage::Coverage;
 use crate::format::Format;
 use crate::input::{Input, Inputs};
-
-const MAX_DEPTH: usize = 128;
+use crate::tally::Tally;
 
 pub fn import(inputs: Inputs<'_>, builder: &mut Builder) -> Result<(), Error> {
-    let mut declared: Option<(u64, PathBuf)> = None;
-    let mut digests = HashMap::default();
+    let mut run = Run::default();
     for input in inputs {
-        let mut input = input?;
-        let Summary { workers, digest } = read(&mut input, builder)?;
-        if let Some(twin) = digest.and_then(|digest| digests.insert(digest, input.path.clone())) {
-            let twin = twin.display();
-            return Err(
-                input.error(format_args!("it repeats the records of {twin}: give only one"))
-            );
-        }
-        if let Some(workers) = workers {
-            let (expected, first) = declared.get_or_insert((workers, input.path.clone()));
-            if workers != *expected {
-                return Err(input.error(format_args!(
-                    "it has {workers} workers and {} has {expected}, so they are different runs",
-                    first.display()
-                )));
-            }
-        }
+        run.read(&mut input?, builder)?;
     }
-    if let Some((workers, path)) = declared
+    if let Some(Claim { value: workers, path }) = run.workers
         && let present = builder.workers() as u64
         && present < workers
         && !builder.has_problem(ProblemKind::LostWorker)
@@ -52,119 +35,128 @@ pub fn import(inputs: Inputs<'_>, builder: &mut Builder) -> Result<(), Error> {
         );
         builder.problem(Problem::new(ProblemKind::LostWorker, workers - present, message));
     }
+    run.tally.write(builder);
+    run.coverage.write(builder);
     Ok(())
 }
 
+/// What the files have said so far.
 #[derive(Default)]
-struct Summary {
-    workers: Option<u64>,
-    /// Tells a copy of the file, if it has records.
-    digest: Option<u64>,
+struct Run {
+    coverage: Coverage,
+    tally: Tally,
+    workers: Option<Claim<u64>>,
+    engine: Option<Claim<String>>,
+    operators: HashMap<u64, Option<Claim<String>>>,
 }
 
-fn read(input: &mut Input, builder: &mut Builder) -> Result<Summary, Error> {
-    let json = input.format == Ok(Format::JsonLines);
-    let unit = if json { "line" } else { "map" };
-    let (mut summary, mut buffer) = (Summary::default(), Vec::new());
-    let (mut number, mut unknown, mut first_unknown) = (0u64, 0, 0);
-    let cut = loop {
-        number += 1;
-        let next = if json { next_line(input, &mut buffer) } else { next_map(input) };
-        let added = next.and_then(|next| match next {
-            Next::End => Ok(Some(input.was_cut())),
-            Next::Cut => Ok(Some(true)),
-            Next::Line(Line::Unknown) => {
-                first_unknown = if unknown == 0 { number } else { first_unknown };
-                unknown += 1;
-                Ok(None)
+/// Something that no other file may contradict, and the file that said it.
+struct Claim<T> {
+    value: T,
+    path: Rc<Path>,
+}
+
+impl Run {
+    fn read(&mut self, input: &mut Input, builder: &mut Builder) -> Result<(), Error> {
+        let (json, path) = (input.format == Ok(Format::JsonLines), Rc::from(&*input.path));
+        let unit = if json { "line" } else { "map" };
+        let mut number = 0u64;
+        let cut = loop {
+            number += 1;
+            let next = if json { next::line(input) } else { next::map(input) };
+            let failed = |cause: io::Error| input.error(format_args!("{unit} {number}: {cause}"));
+            match next {
+                Ok(Next::End) => break input.was_cut(),
+                Ok(Next::Cut) => break true,
+                Ok(Next::Line(Line::Unknown)) => {
+                    self.tally.count(ProblemKind::UnknownEvent, || {
+                        format!(
+                            "{unit} {number} of {} was skipped: it is no record, since it has no \
+                         `event_type`, and no fact that this release knows.",
+                            input.path.display()
+                        )
+                    })
+                }
+                Ok(Next::Line(line)) => self.add(line, &path, builder).map_err(failed)?,
+                Err(cause) => return Err(failed(cause)),
             }
-            Next::Line(line) => add(line, builder, &mut summary).map(|()| None),
-        });
-        match added {
-            Ok(Some(cut)) => break cut,
-            Ok(None) => {}
-            Err(cause) => return Err(input.error(format_args!("{unit} {number}: {cause}"))),
+        };
+        if cut && self.coverage.file_is_empty() {
+            let cause = format!("{unit} {number}: it ends before its first record");
+            return Err(input.error(cause));
+        } else if cut {
+            builder.problem(input.truncated(format_args!("{unit} {}", number - 1)));
         }
-    };
-    if cut && summary.digest.is_none() {
-        return Err(input.error(format_args!("{unit} {number}: it ends before its first record")));
-    } else if cut {
-        builder.problem(input.truncated(format_args!("{unit} {}", number - 1)));
+        self.coverage.end_file(&input.path)
     }
-    if unknown > 0 {
-        let message = format!(
-            "{unit} {first_unknown} of {} was skipped: it is no record, since it has no \
-             `event_type`, and no fact that this release knows.",
-            input.path.display()
-        );
-        builder.problem(Problem::new(ProblemKind::UnknownEvent, unknown, message));
-    }
-    Ok(summary)
-}
 
-fn add(line: Line, builder: &mut Builder, summary: &mut Summary) -> io::Result<()> {
-    match line {
-        Line::Record { worker, event, numbered } => {
-            let mut hasher = FixedState::default().build_hasher();
-            for part in [summary.digest.unwrap_or(0), worker, event.timestamp, event.seq_no] {
-                hasher.write_u64(part);
+    #[inline]
+    fn add(&mut self, line: Line, path: &Rc<Path>, builder: &mut Builder) -> io::Result<()> {
+        match line {
+            Line::Record { worker, event, numbered } => {
+                self.coverage.add(worker, &event);
+                if numbered {
+                    builder.push_numbered(worker, event)
+                } else {
+                    builder.push(worker, event)
+                }
             }
-            hasher.write_u8(event.event_type as u8);
-            summary.digest = Some(hasher.finish());
-            if numbered {
-                builder.push_numbered(worker, &event)
-            } else {
-                builder.push(worker, event)
+            Line::Fact(fact) => self.check(&fact, path).and_then(|()| builder.fact(fact)),
+            Line::Sample(sample) => builder.sample(sample),
+            Line::Workers(workers) => {
+                match claim(&mut self.workers, &workers, path, "the number of workers")? {
+                    Some(earlier) => {
+                        Err(io::Error::other(format!("an earlier line says {earlier} workers")))
+                    }
+                    None => Ok(()),
+                }
             }
+            Line::Blank | Line::Unknown => Ok(()),
         }
-        Line::Fact(fact) => builder.fact(fact),
-        Line::Sample(sample) => builder.sample(sample),
-        Line::Workers(workers) => match summary.workers.replace(workers) {
-            Some(earlier) if earlier != workers => {
-                Err(io::Error::other(format!("an earlier line says {earlier} workers")))
+    }
+
+    fn check(&mut self, fact: &Fact, path: &Rc<Path>) -> io::Result<()> {
+        let (known, name, what) = match fact {
+            Fact::Engine(engine) => (&mut self.engine, &engine.name, "the engine".to_owned()),
+            Fact::Operator(Operator { operator_id: id, name, .. }) => {
+                (self.operators.entry(*id).or_default(), name, format!("operator {id}"))
             }
-            _ => Ok(()),
-        },
-        Line::Blank | Line::Unknown => Ok(()),
-    }
-}
-
-enum Next {
-    Line(Line),
-    /// The input ends in the middle of a line.
-    Cut,
-    End,
-}
-
-fn next_line(input: &mut Input, buffer: &mut Vec<u8>) -> io::Result<Next> {
-    if !input.read_line(buffer, MAX_LINE)? {
-        return Ok(Next::End);
-    }
-    match Line::parse(buffer) {
-        Ok(line) => Ok(Next::Line(line)),
-        Err(error) if error.unfinished && !buffer.ends_with(b"\n") => Ok(Next::Cut),
-        Err(error) => Err(io::Error::other(error)),
-    }
-}
-
-fn next_map(input: &mut Input) -> io::Result<Next> {
-    use rmp_serde::decode::Error::{InvalidDataRead, InvalidMarkerRead};
-
-    if input.bytes.fill_buf()?.is_empty() {
-        return Ok(Next::End);
-    }
-    let mut bytes = input.bytes.by_ref().take(MAX_LINE as u64);
-    let mut deserializer = rmp_serde::Deserializer::new(&mut bytes);
-    deserializer.set_max_depth(MAX_DEPTH);
-    match Fields::deserialize(&mut deserializer) {
-        Ok(fields) => Line::from_fields(fields).map(Next::Line).map_err(io::Error::other),
-        Err(_) if bytes.limit() == 0 => {
-            Err(io::Error::other(format!("it is longer than the limit of {} MiB", MAX_LINE >> 20)))
+            _ => return Ok(()),
+        };
+        if let Some(earlier) = claim(known, name, path, &what)? {
+            self.tally.count(ProblemKind::MixedRuns, || {
+                format!(
+                    "{} calls {what} both {} and {}. The later name is used: if the file holds \
+                     several runs, give one at a time.",
+                    path.display(),
+                    brief(&earlier),
+                    brief(name)
+                )
+            });
         }
-        Err(InvalidMarkerRead(error) | InvalidDataRead(error)) => match error.kind() {
-            io::ErrorKind::UnexpectedEof => Ok(Next::Cut),
-            _ => Err(error),
-        },
-        Err(error) => Err(io::Error::other(error)),
+        Ok(())
     }
+}
+
+/// Notes that `path` says `value`. Returns what the same file said before, if that differs.
+fn claim<T: Clone + PartialEq + Debug>(
+    known: &mut Option<Claim<T>>,
+    value: &T,
+    path: &Rc<Path>,
+    what: impl Display,
+) -> io::Result<Option<T>> {
+    let earlier = known.replace(Claim { value: value.clone(), path: path.clone() });
+    match earlier.filter(|earlier| earlier.value != *value) {
+        Some(earlier) if earlier.path != *path => Err(io::Error::other(format!(
+            "{what} is {} here and {} in {}, so they are different runs: give one at a time",
+            brief(value),
+            brief(&earlier.value),
+            earlier.path.display()
+        ))),
+        earlier => Ok(earlier.map(|earlier| earlier.value)),
+    }
+}
+
+fn brief(value: &impl Debug) -> String {
+    format!("{value:?}").chars().take(80).collect()
 }

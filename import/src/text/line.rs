@@ -51,6 +51,7 @@ impl LineError {
 
 impl Line {
     /// Parses one line of JSON, with or without its line ending.
+    #[inline]
     pub fn parse(line: &[u8]) -> Result<Self, LineError> {
         let text = str::from_utf8(line).map_err(|error| LineError {
             cause: "it is not UTF-8 text: save the file as UTF-8".to_owned(),
@@ -61,22 +62,24 @@ impl Line {
         if text.is_empty() {
             return Ok(Self::Blank);
         }
-        Self::from_fields(serde_json::from_str(text).map_err(|error| {
+        let (mut fields, mut json) = (Fields::default(), serde_json::Deserializer::from_str(text));
+        fields.deserialize(&mut json).and_then(|()| json.end()).map_err(|error| {
             let hint = if error.is_data() { "" } else { "; each line must be one JSON object" };
             let cause = crate::json::describe(&error) + hint;
             LineError { cause, unfinished: error.is_eof() }
-        })?)
+        })?;
+        Self::from_fields(&mut fields)
     }
 
     #[inline]
-    pub(super) fn from_fields(fields: Fields) -> Result<Self, LineError> {
+    pub(super) fn from_fields(fields: &mut Fields) -> Result<Self, LineError> {
         let code = |field| fields.number(field).map(|code| code as u8);
         let Some(event_type) = code(Field::EventType).and_then(EventType::from_code) else {
             return Self::not_a_record(fields);
         };
         let activity = code(Field::ActivityType).and_then(ActivityType::from_code);
         let activity = activity.ok_or_else(|| lacks(Field::ActivityType))?;
-        let (timestamp, worker) = time_and_worker(&fields)?;
+        let (timestamp, worker) = time_and_worker(fields)?;
         let mut event = Event::new(timestamp, activity, event_type)
             .with_epoch(fields.number(Field::Epoch).unwrap_or(0))
             .with_remote_worker(fields.number(Field::RemoteWorker))
@@ -89,19 +92,20 @@ impl Line {
         Ok(Self::Record { worker, event, numbered: seq_no.is_some() })
     }
 
-    fn not_a_record(mut fields: Fields) -> Result<Self, LineError> {
+    #[cold]
+    fn not_a_record(fields: &mut Fields) -> Result<Self, LineError> {
         if fields.number(Field::ActivityType).is_some() {
             return Err(lacks(Field::EventType));
         }
         if let Some(reading) = fields.take(Field::Sample) {
-            let (timestamp, worker) = time_and_worker(&fields)?;
+            let (timestamp, worker) = time_and_worker(fields)?;
             let sample = |reading| Self::Sample(Sample::new(timestamp, worker, reading));
             return Ok(variant(Field::Sample, reading)?.map_or(Self::Unknown, sample));
         }
         if let Some(fact) = fields.take(Field::Fact) {
             return Ok(variant(Field::Fact, fact)?.map_or(Self::Unknown, Self::Fact));
         }
-        if let Some(workers) = number(&mut fields, Field::Workers)? {
+        if let Some(workers) = number(fields, Field::Workers)? {
             return match usize::try_from(workers) {
                 Ok(..=MAX_WORKERS) => Ok(Self::Workers(workers)),
                 _ => Err(LineError::new(format_args!("the limit is {MAX_WORKERS} workers"))),
@@ -112,14 +116,14 @@ impl Line {
         {
             let mut operator =
                 Operator::new(id, name.as_str().map_or_else(|| name.to_string(), str::to_owned));
-            operator.parent = number(&mut fields, Field::Parent)?;
+            operator.parent = number(fields, Field::Parent)?;
             if let Some(Value::String(role)) = fields.take(Field::Role) {
                 operator.role =
                     variant(Field::Role, role.to_lowercase().into())?.unwrap_or_default();
             }
             return Ok(Self::Fact(Fact::Operator(operator)));
         }
-        match time_and_worker(&fields) {
+        match time_and_worker(fields) {
             Ok(_) => Err(lacks(Field::EventType)),
             Err(_) => Ok(Self::Unknown),
         }

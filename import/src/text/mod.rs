@@ -1,28 +1,25 @@
 //! Records as text: JSON Lines, or the same maps as a MessagePack sequence.
 //!
-//! `docs/json-lines.md` in the repository specifies the lines.
+//! `docs/json-lines.md` in the repository specifies the lines. [`open`](crate::open) reads whole
+//! files of them, [`Line::parse`] reads one from a stream, and [`write()`] writes any trace as text.
 //!
 //! ```
-//! use tautline_import::text::{Encoding, Line, Writer};
+//! use tautline_import::text::Line;
 //!
-//! let text = br#"{"operator_id":1,"name":"Parse"}"#;
-//! let line = Line::parse(text)?;
-//! assert!(matches!(line, Line::Fact(_)));
-//!
-//! let mut writer = Writer::new(Vec::new(), Encoding::JsonLines);
-//! writer.line(&line)?;
-//! assert_eq!(writer.into_inner().trim_ascii_end(), text);
-//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! let line = Line::parse(br#"{"workers": 4}"#)?;
+//! assert_eq!(line, Line::Workers(4));
+//! # Ok::<(), tautline_import::text::LineError>(())
 //! ```
 
 mod fields;
 mod file;
 mod line;
+mod next;
 mod writer;
 
 pub(crate) use file::import;
 pub use line::{Line, LineError};
-pub use writer::{Encoding, WriteError, Writer};
+pub use writer::{Encoding, WriteError, write};
 
 /// The most bytes in one line, or in one MessagePack map.
 pub const MAX_LINE: usize = 16 << 20;

@@ -32,24 +32,54 @@ pub enum WriteError {
     Output(#[from] io::Error),
 }
 
-/// Writes lines, with one `write_all` for each. Give it a buffered output.
-pub struct Writer<W> {
+/// Writes all of `trace`, problems included, in the order of time, and flushes.
+///
+/// Each line is one `write_all`, so give it a buffered output.
+pub fn write(trace: &Trace, encoding: Encoding, out: impl Write) -> Result<(), WriteError> {
+    let mut writer = Writer { out, encoding, buffer: Vec::new() };
+    writer.facts(trace)?;
+    writer.records(trace)?;
+    Ok(writer.out.flush()?)
+}
+
+struct Writer<W> {
     out: W,
     encoding: Encoding,
     buffer: Vec<u8>,
 }
 
 impl<W: Write> Writer<W> {
-    /// A writer that has written nothing yet.
-    pub fn new(out: W, encoding: Encoding) -> Self {
-        Self { out, encoding, buffer: Vec::new() }
+    fn facts(&mut self, trace: &Trace) -> io::Result<()> {
+        self.line(&Line::Workers(trace.streams.len() as u64))?;
+        // A worker with no records would otherwise vanish. A fuller fact below replaces this one.
+        let silent = trace.streams.iter().filter(|stream| stream.extents().next().is_none());
+        let silent = silent.map(|stream| Fact::Worker(Worker::new(stream.worker)));
+        let problems = trace.problems.iter().cloned().map(Fact::Problem);
+        let mut facts = silent.chain(trace.facts.iter().cloned()).chain(problems);
+        facts.try_for_each(|fact| self.line(&Line::Fact(fact)))
     }
 
-    /// Writes one line. [`Line::Blank`] and [`Line::Unknown`] write nothing.
-    pub fn line(&mut self, line: &Line) -> io::Result<()> {
-        if matches!(line, Line::Blank | Line::Unknown) {
-            return Ok(());
+    /// Merges the workers' records and samples, about one block of each at a time.
+    fn records(&mut self, trace: &Trace) -> Result<(), WriteError> {
+        let mut cursors: Vec<_> = trace.streams.iter().map(|stream| stream.cursor()).collect();
+        let extents = trace.streams.iter().flat_map(|stream| stream.extents());
+        let mut borders: Vec<_> = extents.map(|extent| extent.last_time).collect();
+        borders.sort_unstable();
+        let mut lines = Vec::new();
+        for time in borders.into_iter().step_by(cursors.len().max(1)).chain([u64::MAX]) {
+            for (cursor, stream) in cursors.iter_mut().zip(&trace.streams) {
+                let (events, samples) = cursor.read_through(time)?;
+                let record = |event| Line::Record { worker: stream.worker, event, numbered: true };
+                lines.extend(events.into_iter().map(|event| (event.timestamp, record(event))));
+                lines.extend(samples.into_iter().map(|one| (one.timestamp, Line::Sample(one))));
+            }
+            lines.sort_by_key(|line| line.0);
+            lines.drain(..).try_for_each(|line| self.line(&line.1))?;
         }
+        Ok(())
+    }
+
+    fn line(&mut self, line: &Line) -> io::Result<()> {
         self.buffer.clear();
         match self.encoding {
             Encoding::JsonLines => {
@@ -61,41 +91,6 @@ impl<W: Write> Writer<W> {
         }
         self.out.write_all(&self.buffer)
     }
-
-    /// Writes all of `trace`, problems included, in the order of time, and flushes.
-    pub fn trace(&mut self, trace: &Trace) -> Result<(), WriteError> {
-        self.line(&Line::Workers(trace.streams.len() as u64))?;
-        // A worker with no records would otherwise vanish. A fuller fact below replaces this one.
-        for silent in trace.streams.iter().filter(|stream| stream.extents().next().is_none()) {
-            self.line(&Line::Fact(Fact::Worker(Worker::new(silent.worker))))?;
-        }
-        let problems = trace.problems.iter().cloned().map(Fact::Problem);
-        for fact in trace.facts.iter().cloned().chain(problems) {
-            self.line(&Line::Fact(fact))?;
-        }
-        let mut cursors: Vec<_> = trace.streams.iter().map(|stream| stream.cursor()).collect();
-        let extents = trace.streams.iter().flat_map(|stream| stream.extents());
-        let mut borders: Vec<_> = extents.map(|extent| extent.last_time).collect();
-        borders.sort_unstable();
-        let mut lines = Vec::new();
-        for time in borders.into_iter().step_by(cursors.len().max(1)).chain([u64::MAX]) {
-            for (cursor, stream) in cursors.iter_mut().zip(&trace.streams) {
-                let (events, samples) = cursor.read_through(time)?;
-                let worker = stream.worker;
-                let record = |event| Line::Record { worker, event, numbered: true };
-                lines.extend(events.into_iter().map(|event| (event.timestamp, record(event))));
-                lines.extend(samples.into_iter().map(|one| (one.timestamp, Line::Sample(one))));
-            }
-            lines.sort_by_key(|line| line.0);
-            lines.drain(..).try_for_each(|line| self.line(&line.1))?;
-        }
-        Ok(self.out.flush()?)
-    }
-
-    /// The output.
-    pub fn into_inner(self) -> W {
-        self.out
-    }
 }
 
 struct Map<'a>(&'a Line);
@@ -103,9 +98,7 @@ struct Map<'a>(&'a Line);
 impl Serialize for Map<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         match self.0 {
-            Line::Record { worker, event, numbered } => {
-                record(serializer, *worker, event, *numbered)
-            }
+            Line::Record { worker, event, .. } => record(serializer, *worker, event),
             Line::Fact(Fact::Operator(operator)) => {
                 if operator.parent.is_some() || operator.role != Role::Operator {
                     return operator.serialize(serializer);
@@ -123,14 +116,9 @@ impl Serialize for Map<'_> {
     }
 }
 
-fn record<S: Serializer>(
-    serializer: S,
-    worker: u64,
-    event: &Event,
-    numbered: bool,
-) -> Result<S::Ok, S::Error> {
+fn record<S: Serializer>(serializer: S, worker: u64, event: &Event) -> Result<S::Ok, S::Error> {
     let optional = [
-        (Field::SeqNo, numbered.then_some(event.seq_no)),
+        (Field::SeqNo, Some(event.seq_no)),
         (Field::Epoch, Some(event.epoch)),
         (Field::RemoteWorker, event.remote_worker()),
         (Field::OperatorId, event.operator_id()),

@@ -1,6 +1,6 @@
 use serde_json::{Value, json};
 use tautline_logformat::ProblemKind::{
-    ClockSkew, Truncated, UnknownEvent, UnmatchedEnd, UnmatchedReceive, UnmatchedSend,
+    ClockSkew, NoEdges, Truncated, UnknownEvent, UnmatchedEnd, UnmatchedReceive, UnmatchedSend,
     UnmatchedStart,
 };
 
@@ -42,6 +42,7 @@ fn every_container_gives_the_same_trace() {
         format!("[{b},{a}]"),
         format!("\u{feff}[\r\n{a:#},\r\n{b},\r\n{{}}]\r\n"),
         format!("[{a},{b}"),
+        format!("[{a},{b}]").replace("id\":1,", "id\":1.0,"),
         format!("[{a},\n{b},\n"),
         format!("{{\"schemaVersion\":1,\"x\":[{padding}1],\"traceEvents\":[{a},{b}],\"y\":2}}"),
     ] {
@@ -116,8 +117,11 @@ fn call(name: &str, correlation: u32, ts: i64, dur: u64) -> Value {
 fn kernel(correlation: u32, launched: i64, stream: u32, ts: i64, dur: u64) -> Vec<Value> {
     vec![
         call("cudaLaunchKernel", correlation, launched, 1),
-        with(point("s", 1, launched), json!({"id": correlation})),
-        with(point("f", stream, ts), json!({"id": correlation, "pid": 0, "bp": "e"})),
+        with(point("s", 1, launched), json!({"id": correlation, "cat": "ac2g"})),
+        with(
+            point("f", stream, ts),
+            json!({"id": correlation, "cat": "ac2g", "pid": 0, "bp": "e"}),
+        ),
         with(
             slice(stream, "gemm", ts, dur),
             json!({"pid": 0, "cat": "kernel", "args": {"correlation": correlation}}),
@@ -146,7 +150,7 @@ fn a_cpu_waits_for_its_kernels_which_belong_to_the_step_that_launched_them() {
     assert_eq!(view.workers(), ["process 1 thread 1", "GPU 0 thread 7"]);
     assert_eq!((view.length(), view.waits(0)), (100, vec![(20, 90)]));
     assert_eq!(view.work(1), [(5, 45, "gemm"), (46, 90, "gemm")]);
-    assert_eq!(view.messages(), [(0, 2, 1, 5), (0, 12, 1, 46), (1, 90, 0, 90)]);
+    assert_eq!(view.messages(), [(0, 3, 1, 5), (0, 13, 1, 46), (1, 90, 0, 90)]);
     assert_eq!(view.epochs(), ["ProfilerStep#4", "ProfilerStep#5"]);
     let epochs: Vec<_> = view.contents.records[&1].iter().map(|event| event.epoch).collect();
     assert_eq!(epochs, [4, 4, 4, 5, 5, 5, 5]);
@@ -154,16 +158,14 @@ fn a_cpu_waits_for_its_kernels_which_belong_to_the_step_that_launched_them() {
 
 #[test]
 fn a_wait_covers_only_its_own_stream_and_event() {
+    let mut on_event = json!({"wait_on_stream": 7, "wait_on_cuda_event_record_corr_id": 10});
+    on_event["correlation"] = json!(11);
     let waits = vec![
         call("cudaEventRecord", 10, 2, 1),
         call("cudaEventSynchronize", 11, 10, 22),
-        sync(
-            json!({"correlation": 11, "wait_on_stream": 7, "wait_on_cuda_event_record_corr_id": 10}),
-        ),
+        sync(on_event.clone()),
         call("cudaStreamWaitEvent", 12, 4, 1),
-        sync(
-            json!({"correlation": 12, "stream": 8, "wait_on_stream": 7, "wait_on_cuda_event_record_corr_id": 10}),
-        ),
+        sync(with(on_event, json!({"correlation": 12, "stream": 8}))),
         call("cudaStreamSynchronize", 13, 40, 12),
     ];
     let view = view(
@@ -177,6 +179,39 @@ fn a_wait_covers_only_its_own_stream_and_event() {
 fn a_kernel_that_seems_to_precede_its_launch_is_still_linked() {
     let view = view(&kernel(1, 2, 7, 0, 10));
     assert_eq!((view.messages().len(), view.contents.kinds()), (1, vec![ClockSkew]));
+}
+
+#[test]
+fn work_leaves_for_the_gpu_when_its_call_ends_or_it_begins() {
+    let sent = |name, begins| {
+        let mut events = kernel(1, 0, 7, begins, 5);
+        events[0] = call(name, 1, 0, 20);
+        view(&events).messages()[0].1
+    };
+    assert_eq!([sent("cudaLaunchKernel", 30), sent("cudaLaunchKernel", 12)], [20, 12]);
+    assert_eq!([sent("cudaMemcpyAsync", 30), sent("cudaMemcpyAsync", 12)], [20, 0]);
+}
+
+#[test]
+fn of_all_calls_only_a_launch_needs_both_ends_of_its_flow() {
+    let problems = |name, phase| {
+        let end = with(point(phase, 1, 0), json!({"cat": "ac2g", "bp": "e"}));
+        view(&[call(name, 7, 0, 1), end]).contents.kinds()
+    };
+    assert_eq!([problems("cudaMalloc", "f"), problems("cudaMemsetAsync", "s")], [[], []]);
+    assert_eq!(problems("cudaLaunchKernel", "s"), [UnmatchedSend]);
+    assert_eq!(view(&kernel(1, 0, 7, 5, 5)[2..]).contents.kinds(), [UnmatchedReceive]);
+}
+
+#[test]
+fn several_files_are_said_to_be_side_by_side() {
+    let folder = Folder::new();
+    for name in ["a.json", "b.json"] {
+        folder.file(name, json!(training()).to_string());
+    }
+    let contents = folder.read().unwrap();
+    assert_eq!((contents.records.len(), contents.kinds()), (4, vec![NoEdges]));
+    assert_mentions(&contents.problems[0].message, &["a.json", "b.json", "different runs"]);
 }
 
 #[test]

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use tautline_logformat::ActivityType::{DataMessage, Processing, Waiting};
+use tautline_logformat::Event;
 use tautline_logformat::EventType::{End, Sent, Start};
-use tautline_logformat::{Event, ProblemKind};
 
 use crate::common::read;
 use crate::otf2::archive;
@@ -71,10 +71,13 @@ fn flows_bind_as_in_perfetto() {
 }
 
 #[test]
-fn pytorchs_flows_pair_up_or_are_counted() {
+fn pytorchs_flows_pair_up_and_its_marks_on_calls_are_no_problem() {
+    for name in ["amd_rocm", "event_sync", "event_sync_multi_stream", "simple_add"] {
+        let Some(view) = view(&format!("chrome/kineto_{name}.json.gz"), 1) else { return };
+        assert_eq!(view.contents.problems, [], "{name}");
+    }
     let Some(view) = view("chrome/kineto_ns_resolution.json.gz", 1) else { return };
-    let lone = view.contents.problems.iter().find(|own| own.kind == ProblemKind::UnmatchedReceive);
-    assert_eq!((view.count(DataMessage, Sent), lone.unwrap().count), (7_000, 8_928));
+    assert_eq!((view.count(DataMessage, Sent), view.contents.problems), (7_000, vec![]));
 }
 
 #[test]

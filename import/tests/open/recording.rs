@@ -1,5 +1,5 @@
 use tautline_import::Options;
-use tautline_import::text::{Encoding, Writer as TextWriter};
+use tautline_import::text::{self, Encoding};
 use tautline_logformat::ProblemKind::{DamagedBlock, DroppedRecords, LostWorker};
 use tautline_logformat::recording::{Header, Writer};
 use tautline_logformat::{EventType, Fact, fact};
@@ -173,8 +173,8 @@ fn an_export_reads_back_the_same_with_its_problems() {
     let original = sorted(Contents::of(&trace).unwrap());
     assert_eq!((original.samples.len(), original.kinds()), (1, vec![DamagedBlock, LostWorker]));
     for encoding in [Encoding::JsonLines, Encoding::MessagePack] {
-        let mut writer = TextWriter::new(Vec::new(), encoding);
-        writer.trace(&trace).unwrap();
-        assert_eq!(sorted(read_bytes(writer.into_inner()).unwrap()), original);
+        let mut bytes = Vec::new();
+        text::write(&trace, encoding, &mut bytes).unwrap();
+        assert_eq!(sorted(read_bytes(bytes).unwrap()), original);
     }
 }

@@ -25,6 +25,13 @@ fn scheduling_is_work_and_bogus_records_are_counted() {
 }
 
 #[test]
+fn a_copy_is_refused() {
+    let folder = Folder::new();
+    let copies = [folder.file("a", trace()), folder.file("b", trace())];
+    assert_mentions(read(&copies).unwrap_err(), &["/b: it repeats", "/a"]);
+}
+
+#[test]
 fn a_cut_or_foreign_record_is_named() {
     let bytes = trace();
     assert!(read_bytes(&bytes[..bytes.len() - 2]).unwrap().kinds().contains(&Truncated));

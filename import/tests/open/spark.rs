@@ -23,12 +23,16 @@ impl Log {
         [start, end]: [u64; 2],
         stages: &[(u32, u32, &[u32])],
     ) -> &mut Value {
-        let info = |&(id, rdd, parents): &(u32, u32, &[u32])| json!({"Stage ID": id, "Stage Name": "count", "RDD Info": [{"RDD ID": rdd}], "Parent IDs": parents});
+        let info = |&(id, rdd, parents): &(u32, u32, &[u32])| {
+            json!({"Stage ID": id, "Stage Name": "count", "RDD Info": [{"RDD ID": rdd}],
+                "Parent IDs": parents})
+        };
         let stages: Vec<_> = stages.iter().map(info).collect();
         self.add(
             json!({"Event": "SparkListenerJobEnd", "Job ID": id, "Completion Time": ZERO + end}),
         );
-        self.add(json!({"Event": "SparkListenerJobStart", "Job ID": id, "Submission Time": ZERO + start, "Stage Infos": stages}))
+        self.add(json!({"Event": "SparkListenerJobStart", "Job ID": id,
+            "Submission Time": ZERO + start, "Stage Infos": stages}))
     }
 
     fn stage(&mut self, id: u32, [start, end]: [u64; 2]) {
@@ -46,9 +50,11 @@ impl Log {
         executor: &str,
         [launch, end, finish]: [u64; 3],
     ) -> &mut Value {
-        let info = json!({"Task ID": self.0.len(), "Index": index, "Executor ID": executor, "Launch Time": ZERO + launch, "Finish Time": ZERO + finish});
+        let info = json!({"Task ID": self.0.len(), "Index": index, "Executor ID": executor,
+            "Launch Time": ZERO + launch, "Finish Time": ZERO + finish});
         self.add(json!({"Event": "SparkListenerTaskEnd", "Stage ID": stage, "Task Info": info,
-            "Task End Reason": {"Reason": "Success"}, "Task Metrics": {"Executor Run Time": end - launch}}))
+            "Task End Reason": {"Reason": "Success"},
+            "Task Metrics": {"Executor Run Time": end - launch}}))
     }
 
     fn add(&mut self, event: Value) -> &mut Value {
@@ -162,9 +168,13 @@ fn streaming_batches_are_epochs_with_named_phases() {
         log.job(batch, [at + 30, at + 50], &[(batch, batch, &[])])["Properties"] =
             json!({"streaming.sql.batchId": batch.to_string(), "sql.streaming.queryId": "q"});
         log.task(batch, 0, "driver", [at + 30, at + 49, at + 50]);
-        log.add(json!({"Event": "org.apache.spark.sql.streaming.StreamingQueryListener$QueryProgressEvent",
-            "progress": {"id": "q", "batchId": batch, "timestamp": format!("2020-07-29T10:56:50.{at}Z"),
-            "durationMs": {"triggerExecution": 60, "latestOffset": 25, "addBatch": 35}}}));
+        log.add(json!({
+            "Event": "org.apache.spark.sql.streaming.StreamingQueryListener$QueryProgressEvent",
+            "progress": {
+                "id": "q", "batchId": batch, "timestamp": format!("2020-07-29T10:56:50.{at}Z"),
+                "durationMs": {"triggerExecution": 60, "latestOffset": 25, "addBatch": 35},
+            },
+        }));
     }
     let view = log.view(400);
     assert_mentions(read_bytes(log.text(400).replace("Z\"", "+05:30\"")).unwrap_err(), &["UTC"]);

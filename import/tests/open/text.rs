@@ -1,5 +1,5 @@
 use tautline_import::text::MAX_LINE;
-use tautline_logformat::ProblemKind::{LostWorker, Truncated, UnknownEvent};
+use tautline_logformat::ProblemKind::{LostWorker, MixedRuns, Truncated, UnknownEvent};
 use tautline_logformat::{ActivityType, EventType, Fact, fact};
 
 use crate::common::*;
@@ -105,6 +105,72 @@ fn files_without_a_trace_are_refused() {
     let folder = Folder::new();
     let copies = [folder.file("a", CLEAN), folder.file("b", gzip(CLEAN))];
     assert_mentions(read(&copies).unwrap_err(), &["/b: it repeats", "/a"]);
+}
+
+fn read_both(one: &str, other: &str) -> Result<Contents, tautline_import::Error> {
+    let folder = Folder::new();
+    read(&[folder.file("one.jsonl", one), folder.file("other.jsonl", other)])
+}
+
+#[test]
+fn files_that_contradict_each_other_are_refused_by_name() {
+    let engine = |name| format!(r#"{{"fact":{{"engine":{{"name":"{name}"}}}}}}"#);
+    let name = |name| format!(r#"{{"operator_id":1,"name":"{name}"}}"#);
+    for (one, other, what) in [
+        (name("Parse"), name("Join"), r#"operator 1 is "Join" here and "Parse""#),
+        (engine("a"), engine("b"), r#"the engine is "b" here and "a""#),
+        (r#"{"workers":2}"#.into(), r#"{"workers":3}"#.into(), "workers is 3 here and 2"),
+    ] {
+        let error = read_both(&(record(0, 0) + &one), &(record(0, 1) + &other)).unwrap_err();
+        assert_mentions(error, &["other.jsonl: line 2", what, "one.jsonl"]);
+        assert_eq!(read_both(&(record(0, 0) + &one), &(record(0, 1) + &one)).unwrap().problems, []);
+    }
+}
+
+#[test]
+fn a_file_that_contradicts_itself_is_not_silent() {
+    let contents = read_bytes(format!(r#"{CLEAN}{{"operator_id":1,"name":"Join"}}"#)).unwrap();
+    assert_eq!(contents.facts, [Fact::Operator(fact::Operator::new(1, "Join"))]);
+    assert_eq!(contents.kinds(), [MixedRuns]);
+    assert_mentions(&contents.problems[0].message, &["input", r#""Parse" and "Join""#]);
+    assert_mentions(read_bytes("{\"workers\":2}\n{\"workers\":3}").unwrap_err(), &["says 2"]);
+}
+
+#[test]
+fn files_that_look_like_different_runs_are_reported_by_name() {
+    const SECOND: u64 = 1_000_000_000;
+    let file =
+        |worker, from, until| record(from * SECOND, worker) + &record(until * SECOND, worker);
+    for (other, why) in [
+        (file(0, 30, 90), "both hold worker 0 at the same time"),
+        (file(0, 3_660, 3_700), "one ends 1h before"),
+        (file(1, 3_660, 3_700), "one ends 1h before"),
+    ] {
+        let contents = read_both(&file(0, 0, 60), &other).unwrap();
+        assert_eq!(contents.kinds(), [MixedRuns]);
+        assert_mentions(&contents.problems[0].message, &["one.jsonl and", "other.jsonl", why]);
+    }
+    // Another worker, and a log that was rotated during a pause.
+    for other in [file(1, 30, 90), file(0, 60, 90), file(0, 100, 160)] {
+        assert_eq!(read_both(&file(0, 0, 60), &other).unwrap().problems, []);
+    }
+}
+
+#[test]
+fn every_type_is_known_by_its_name_and_lines_may_straddle_the_buffer() {
+    let types = ActivityType::ALL.iter().flat_map(|&a| EventType::ALL.iter().map(move |&e| (a, e)));
+    let types: Vec<_> = types.cycle().take(20_000).collect();
+    let line = |(activity, event): &(ActivityType, EventType)| {
+        record(0, 0)
+            .replace(":2,", &format!(":\"{activity}\","))
+            .replace(":1}", &format!(":\"{event}\"}}"))
+    };
+    let text: String = types.iter().map(line).collect();
+    for bytes in [message_pack(&text), text.into()] {
+        let records = &read_bytes(bytes).unwrap().records[&0];
+        let read = records.iter().map(|event| (event.activity_type, event.event_type));
+        assert!(read.eq(types.iter().copied()));
+    }
 }
 
 #[test]

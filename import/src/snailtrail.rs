@@ -8,6 +8,7 @@ use tautline_logformat::{ActivityType, Event, EventType, Fact, ProblemKind};
 
 use crate::Error;
 use crate::builder::Builder;
+use crate::coverage::Coverage;
 use crate::input::Inputs;
 use crate::tally::Tally;
 
@@ -22,7 +23,7 @@ pub fn recognises(mut head: &[u8]) -> bool {
 }
 
 pub fn import(inputs: Inputs<'_>, builder: &mut Builder) -> Result<(), Error> {
-    let mut tally = Tally::default();
+    let (mut tally, mut coverage) = (Tally::default(), Coverage::default());
     for input in inputs {
         let mut input = input?;
         builder.fact(Fact::Engine(Engine::new("snailtrail"))).map_err(Error::at(&input.path))?;
@@ -31,13 +32,14 @@ pub fn import(inputs: Inputs<'_>, builder: &mut Builder) -> Result<(), Error> {
             if ended && !input.was_cut() {
                 break;
             }
-            let added = read(&mut input.bytes).and_then(|record| match convert(record)? {
-                Some((worker, event)) => builder.push(worker, event).map(|()| true),
-                None => Ok(false),
-            });
-            match added {
-                Ok(true) => {}
-                Ok(false) => tally.count(ProblemKind::UnknownEvent, || {
+            let next = read(&mut input.bytes).and_then(convert);
+            let failed = |cause: io::Error| input.error(format_args!("record {number}: {cause}"));
+            match next {
+                Ok(Some((worker, event))) => {
+                    coverage.add(worker, &event);
+                    builder.push(worker, event).map_err(failed)?;
+                }
+                Ok(None) => tally.count(ProblemKind::UnknownEvent, || {
                     let path = input.path.display();
                     format!(
                         "Record {number} of {path} was skipped: it is bogus or of an unknown kind."
@@ -47,11 +49,13 @@ pub fn import(inputs: Inputs<'_>, builder: &mut Builder) -> Result<(), Error> {
                     builder.problem(input.truncated(format_args!("record {}", number - 1)));
                     break;
                 }
-                Err(error) => return Err(input.error(format_args!("record {number}: {error}"))),
+                Err(cause) => return Err(failed(cause)),
             }
         }
+        coverage.end_file(&input.path)?;
     }
     tally.write(builder);
+    coverage.write(builder);
     Ok(())
 }
 
