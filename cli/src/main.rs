@@ -8,6 +8,7 @@ mod catalog;
 mod commands;
 mod diff;
 mod engine;
+mod engine_kind;
 mod export;
 mod findings;
 mod heap;

@@ -28,6 +28,7 @@
  * @property {[part: Part, path_ns: number, participation: number][]} rest
  * @property {number} busy_ns
  * @property {number} worker_count
+ * @property {number} drivers
  * @property {Worker[]} workers
  * @property {string[]} waiters
  * @property {[waiter: string, cause: string | null, ns: number][]} waits

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use tautline_tests::{analyze, kinds, path_share, repository, run, tautline};
 
 /// A trace that another project published, if `TAUTLINE_TRACES` names their folder.
@@ -74,6 +74,45 @@ fn the_slow_mpi_rank_is_found_though_the_clocks_disagree() {
         assert!(path_share(&analysis, "Working") > 0.9, "{analysis}");
         assert!(kinds(&analysis, "problems").contains(&problem));
     }
+}
+
+/// The line of the text that says how long the run was, and how many workers it had.
+fn census(input: &Path) -> Option<String> {
+    analyze_if_possible(input)?;
+    let text = run(tautline(["analyze"]).arg(input)).exits(0).stdout;
+    Some(text.lines().find(|line| line.ends_with(" records")).unwrap().to_owned())
+}
+
+#[test]
+fn timelines_are_counted_by_what_they_are() {
+    for (input, words) in [
+        (Some(repository("datasets/spark-skewed-key")), ", the driver and 4 slots, "),
+        (Some(repository("datasets/mpi-slow-rank")), ", 4 ranks, "),
+        (public("otf2/casita_1_scorep-ompt-host-nested"), ", 10 threads, "),
+        (public("otf2/casita_2_cuda_simple"), ", 6 timelines, "),
+        (public("chrome/kineto_simple_add.json.gz"), ", 3 timelines, "),
+    ] {
+        let Some(census) = input.as_deref().and_then(census) else { continue };
+        assert!(census.contains(words), "{census}");
+    }
+}
+
+#[test]
+fn a_faster_launch_starts_its_kernel_sooner() {
+    let event = |ph, cat, name, pid, ts, dur| {
+        json!({"ph": ph, "cat": cat, "name": name, "pid": pid, "tid": 1, "ts": ts, "dur": dur,
+            "id": 1, "bp": "e", "args": {"correlation": 1}})
+    };
+    let events = json!([
+        event("X", "cuda_runtime", "cudaLaunchKernel", 1, 0, 80),
+        event("s", "ac2g", "ac2g", 1, 0, 0),
+        event("f", "ac2g", "ac2g", 0, 85, 0),
+        event("X", "kernel", "gemm", 0, 85, 15),
+    ]);
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, events.to_string()).unwrap();
+    let mut what_if = tautline(["what-if", "--format", "json", "--speedup", "cudaLaunchKernel=2"]);
+    assert_eq!(run(what_if.arg(file.path())).json()["predicted_ns"], 60_000);
 }
 
 #[test]

@@ -74,6 +74,17 @@ fn serial_operators_on_one_worker_are_one_finding() {
 }
 
 #[test]
+fn of_many_serial_stages_the_largest_are_shown() {
+    let trace = Rounds::new(4, &["A", "B", "C", "D"]).repeat(40, |trace, epoch| {
+        let worker = epoch % 4;
+        trace.work(worker as usize, worker, (10 + worker) * MS, 10);
+    });
+    let analysis = analysis(&trace);
+    let findings = analysis["findings"].as_array().unwrap();
+    assert_eq!(findings.iter().map(|found| &found["worker"]).collect::<Vec<_>>(), [3, 2, 1]);
+}
+
+#[test]
 fn workers_that_take_turns() {
     let in_turn = |ms| {
         Rounds::new(2, &["Reduce"]).repeat(20, |trace, epoch| {
@@ -208,7 +219,9 @@ fn an_overloaded_machine_is_not_blamed_on_the_program() {
         Rounds::new(2, &["Map"]).repeat(20, |trace, _| {
             trace.work(0, 0, 3 * MS, 100);
             trace.work(1, 0, 9 * MS, 100);
-            trace.sample(1, json!({"cpu": {"elapsed_ns": 9 * MS, "running_ns": (9 - ms) * MS, "runnable_ns": ms * MS}}));
+            let [all, queued] = [9 * MS, ms * MS];
+            let cpu = json!({"elapsed_ns": all, "running_ns": all - queued, "runnable_ns": queued});
+            trace.sample(1, json!({"cpu": cpu}));
         })
     };
     assert_finds(with_queue(6), ["off_cpu"]);

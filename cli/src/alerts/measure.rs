@@ -9,6 +9,7 @@ use tautline_pag::{Charge, Usage, Window};
 
 use super::rule::{Measure, Per, Rule};
 use crate::catalog::Catalog;
+use crate::engine_kind::EngineKind;
 use crate::profile::is_work;
 use crate::units::share;
 
@@ -83,8 +84,7 @@ impl Gauge {
                 longest(parts.into_iter().filter(|part| part.1.charge.link().is_some()))
             }
             Measure::Skew => skew(work, window.length_ns(), |operator| {
-                // Only timely runs every operator on every worker.
-                let everywhere = matches!(catalog.engine.name.as_str(), "" | "timely");
+                let everywhere = EngineKind::of(catalog).has_equal_workers();
                 let on =
                     |worker| Charge::Local { worker, operator, activity: ActivityType::Processing };
                 workers.iter().filter(|&&worker| everywhere && accepts(on(worker))).count()

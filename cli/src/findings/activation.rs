@@ -3,7 +3,7 @@
 use tautline_logformat::fact::Role;
 use tautline_pag::Change;
 
-use super::{Diagnosis, Finding, by_engine, possible_workers, processor};
+use super::{Finding, possible_workers, processor, remedies};
 use crate::profile::{OperatorFacts, Profile};
 use crate::units::{self, duration};
 
@@ -12,13 +12,9 @@ const OUTLIER: u64 = 20;
 const LEAST_ACTIVATIONS: u64 = 10;
 const LEAST_SHARE: f64 = 0.1;
 
-pub struct LongActivation;
-
-impl Diagnosis for LongActivation {
-    fn examine(&self, profile: &Profile, _: &[Finding]) -> Vec<Finding> {
-        let operators = profile.ranked_operators().into_iter();
-        operators.filter_map(|(id, facts)| examine(profile, id, facts)).collect()
-    }
+pub fn long_activation(profile: &Profile, _: &[Finding]) -> Vec<Finding> {
+    let operators = profile.ranked_operators().into_iter();
+    operators.filter_map(|(id, facts)| examine(profile, id, facts)).collect()
 }
 
 fn examine(profile: &Profile, id: u64, facts: &OperatorFacts) -> Option<Finding> {
@@ -31,7 +27,6 @@ fn examine(profile: &Profile, id: u64, facts: &OperatorFacts) -> Option<Finding>
         && usage.path_ns.min(facts.caused_waiting_ns) >= longest / 2
         && catalog.role(id) == Role::Operator
         && !processor::is_starved(profile, worker);
-    let timely = "Do a bounded amount of work in each call and reactivate the operator, or feed it smaller batches.";
     starves.then(|| Finding {
         kind: "long_activation",
         title: format!("One long activation of {} starves the others", catalog.title(id)),
@@ -44,7 +39,7 @@ fn examine(profile: &Profile, id: u64, facts: &OperatorFacts) -> Option<Finding>
             duration(facts.caused_waiting_ns)
         ),
         assumption: "its work were shared out".into(),
-        next_step: by_engine(profile, timely, "Split that piece of work into smaller ones.").into(),
+        next_step: remedies(profile).long_activation.into(),
         operator: Some(id),
         worker: Some(worker),
         changes: vec![Change::Spread([id].into(), possible_workers(profile, id))],

@@ -1,6 +1,6 @@
 //! An arrangement that grows for as long as the program runs.
 
-use super::{Diagnosis, Finding, speed_up};
+use super::{Finding, speed_up};
 use crate::profile::{Arrangement, Profile};
 use crate::units::count;
 
@@ -10,38 +10,30 @@ const LEAST_EPOCHS: u64 = 10;
 /// Steady growth from nothing doubles the size in the second half of the run.
 const GROWTH: f64 = 1.5;
 
-pub struct GrowingArrangement;
-
-impl Diagnosis for GrowingArrangement {
-    fn examine(&self, profile: &Profile, _: &[Finding]) -> Vec<Finding> {
-        let growing = profile.arrangements.iter().filter_map(|(&id, arrangement)| {
-            Some((id, halfway(profile, arrangement)?, arrangement))
-        });
-        let largest = growing.max_by_key(|(.., arrangement)| arrangement.peak_records);
-        let finding = |(id, halfway, arrangement): (u64, u64, &Arrangement)| {
-            Finding {
-            kind: "growing_arrangement",
-            title: format!("The arrangement in {} keeps growing", profile.catalog.title(id)),
-            evidence: format!(
-                "It held {} updates halfway and {} near the end, and merged {} on the way.",
-                count(halfway),
-                count(arrangement.peak_records),
-                count(arrangement.merged)
-            ),
-            assumption: "keeping it cost half as much".into(),
-            next_step: "Retract the data that is no longer needed, and advance or drop every trace handle so that it can compact.".into(),
-            operator: Some(id),
-            changes: vec![speed_up([id], 2.0)],
-            warning: true,
-            ..Finding::default()
-        }
-        };
-        largest
-            .filter(|_| profile.epochs.length.count() >= LEAST_EPOCHS)
-            .map(finding)
-            .into_iter()
-            .collect()
-    }
+pub fn growing_arrangement(profile: &Profile, _: &[Finding]) -> Vec<Finding> {
+    let growing = (profile.arrangements.iter())
+        .filter_map(|(&id, arrangement)| Some((id, halfway(profile, arrangement)?, arrangement)));
+    let largest = growing.max_by_key(|(.., arrangement)| arrangement.peak_records);
+    let is_long = profile.epochs.length.count() >= LEAST_EPOCHS;
+    let Some((id, halfway, arrangement)) = largest.filter(|_| is_long) else { return Vec::new() };
+    vec![Finding {
+        kind: "growing_arrangement",
+        title: format!("The arrangement in {} keeps growing", profile.catalog.title(id)),
+        evidence: format!(
+            "It held {} updates halfway and {} near the end, and merged {} on the way.",
+            count(halfway),
+            count(arrangement.peak_records),
+            count(arrangement.merged)
+        ),
+        assumption: "keeping it cost half as much".into(),
+        next_step: "Retract the data that is no longer needed, and advance or drop every trace \
+                    handle so that it can compact."
+            .into(),
+        operator: Some(id),
+        changes: vec![speed_up([id], 2.0)],
+        warning: true,
+        ..Finding::default()
+    }]
 }
 
 /// Its size halfway through the run, if it is larger in each third than in the one before. Merges

@@ -1,10 +1,12 @@
 //! Operators whose work is unevenly shared. The records tell why: one worker has them all, one has
 //! more than its share, or one is slower with the same number.
 
+use std::cmp::Reverse;
+
 use tautline_logformat::fact::Role;
 use tautline_pag::{Change, Target, Usage};
 
-use super::{Diagnosis, Finding, possible_workers, processor};
+use super::{Finding, possible_workers, processor, remedies};
 use crate::profile::{OperatorFacts, Profile};
 use crate::units::{self, percent, share};
 
@@ -13,6 +15,9 @@ const LEAST_SHARE: f64 = 0.1;
 const UNEVEN: f64 = 1.4;
 /// How many times the mean one worker must have, of time or records, to stand out.
 const STANDS_OUT: f64 = 1.3;
+/// The shares of an operator's time and records that one worker must have to run it alone.
+const ALL_THE_TIME: f64 = 0.9;
+const ALL_THE_RECORDS: f64 = 0.995;
 
 /// An operator with more time on the path than an even share would put there.
 struct Imbalance<'a> {
@@ -75,23 +80,40 @@ impl Imbalance<'_> {
         self.profile.catalog.worker(self.worker)
     }
 
-    /// A finding whose fix is to share the work evenly.
-    fn finding(
-        &self,
-        kind: &'static str,
-        title: String,
-        evidence: String,
-        next_step: &str,
-    ) -> Finding {
+    fn is_serial(&self) -> bool {
+        self.time >= ALL_THE_TIME && self.records.is_none_or(|records| records >= ALL_THE_RECORDS)
+    }
+
+    fn is_starved(&self) -> bool {
+        processor::is_starved(self.profile, self.worker)
+    }
+
+    /// The assumption that `whose` work is shared evenly.
+    fn if_even(&self, whose: &str) -> String {
         let workers = units::counted(self.workers as u64, &self.profile.catalog.engine.worker);
+        format!("{whose} work were even over the {workers}")
+    }
+
+    fn on_path(&self) -> String {
+        format!("It is {} of the path.", percent(self.profile.share(self.facts.total.path_ns)))
+    }
+
+    /// A finding that one worker has too much, whose fix is to share the work evenly.
+    fn finding(&self, kind: &'static str, title: String, next_step: &str) -> Finding {
+        let records = self.records.filter(|&records| records > 0.0);
+        let records = records.map(|records| format!(" and {} of its records", percent(records)));
         Finding {
             kind,
             title,
             evidence: format!(
-                "{evidence} It is {} of the path.",
-                percent(self.profile.share(self.facts.total.path_ns))
+                "{} has {} of its time{}, where {} would be even. {}",
+                units::capitalized(&self.worker()),
+                percent(self.time),
+                records.unwrap_or_default(),
+                percent(1.0 / self.workers as f64),
+                self.on_path()
             ),
-            assumption: format!("its work were even over the {workers}"),
+            assumption: self.if_even("its"),
             next_step: next_step.into(),
             operator: Some(self.operator),
             worker: Some(self.worker),
@@ -99,148 +121,93 @@ impl Imbalance<'_> {
             ..Finding::default()
         }
     }
+}
 
-    fn evidence(&self) -> String {
-        let records = self.records.filter(|&records| records > 0.0);
-        let records = records
-            .map(|records| format!(" and {} of its records", percent(records)))
-            .unwrap_or_default();
-        let (worker, even) =
-            (units::capitalized(&self.worker()), percent(1.0 / self.workers as f64));
-        format!(
-            "{worker} has {} of its time{records}, where {even} would be even.",
-            percent(self.time)
-        )
+/// Operators on one worker are usually one stage, which one exchange would spread.
+pub fn serial_stage(profile: &Profile, earlier: &[Finding]) -> Vec<Finding> {
+    let mut serial: Vec<_> = imbalances(profile, earlier).filter(Imbalance::is_serial).collect();
+    serial.sort_by_key(|it| it.worker);
+    let mut stages: Vec<_> = serial.chunk_by(|a, b| a.worker == b.worker).collect();
+    stages.sort_by_key(|stage| Reverse(path_ns(stage)));
+    stages.into_iter().map(|stage| runs_alone(profile, stage)).collect()
+}
+
+fn path_ns(stage: &[Imbalance]) -> u64 {
+    stage.iter().map(|it| it.facts.total.path_ns).sum()
+}
+
+fn runs_alone(profile: &Profile, stage: &[Imbalance]) -> Finding {
+    let (first, worker) = (&stage[0], stage[0].worker());
+    let title = format!("{} runs on {worker} alone", first.title());
+    let finding = first.finding("serial_stage", title, remedies(profile).serial_stage);
+    let other = format!("other {}", profile.catalog.engine.operator);
+    let others = match &stage[1..] {
+        [] => return finding,
+        [second] => second.title(),
+        rest => units::counted(rest.len() as u64, &other),
+    };
+    let share = percent(profile.share(path_ns(stage)));
+    let operators = stage.iter().map(|it| it.operator).collect();
+    Finding {
+        title: format!("{} and {others} run on {worker} alone", first.title()),
+        evidence: format!("Together they are {share} of the path."),
+        assumption: first.if_even("their"),
+        changes: vec![Change::Spread(operators, first.workers)],
+        ..finding
     }
 }
 
-pub struct SerialStage;
-
-impl Diagnosis for SerialStage {
-    fn examine(&self, profile: &Profile, earlier: &[Finding]) -> Vec<Finding> {
-        let timely = "Exchange its input by a key with many values, or aggregate on each worker first and combine the results.";
-        let next_step = match profile.catalog.engine.name.as_str() {
-            "timely" => timely,
-            "spark" => "Repartition its input, so that it has more than one task.",
-            _ => "Share that work out, or overlap it with the rest.",
-        };
-        let mut serial: Vec<_> = imbalances(profile, earlier)
-            .filter(|it| it.time >= 0.9 && it.records.is_none_or(|records| records >= 0.995))
-            .collect();
-        // Operators on one worker are usually one stage, which one exchange would spread.
-        serial.sort_by_key(|it| it.worker);
-        let finding = |stage: &[Imbalance]| {
-            let (first, worker) = (&stage[0], stage[0].worker());
-            let title = format!("{} runs on {worker} alone", first.title());
-            let finding = first.finding("serial_stage", title, first.evidence(), next_step);
-            let others = match stage {
-                [_] => return finding,
-                [_, second] => second.title(),
-                _ => units::counted(
-                    stage.len() as u64 - 1,
-                    &format!("other {}", profile.catalog.engine.operator),
-                ),
-            };
-            let share = profile.share(stage.iter().map(|it| it.facts.total.path_ns).sum());
-            Finding {
-                title: format!("{} and {others} run on {worker} alone", first.title()),
-                evidence: format!("Together they are {} of the path.", percent(share)),
-                assumption: finding.assumption.replacen("its", "their", 1),
-                changes: vec![Change::Spread(
-                    stage.iter().map(|it| it.operator).collect(),
-                    first.workers,
-                )],
-                ..finding
-            }
-        };
-        serial.chunk_by(|a, b| a.worker == b.worker).map(finding).collect()
-    }
+pub fn data_skew(profile: &Profile, earlier: &[Finding]) -> Vec<Finding> {
+    let is_skewed = |it: &Imbalance| {
+        it.stands_out(it.time) && it.records.is_some_and(|records| it.stands_out(records))
+    };
+    let finding = |it: Imbalance| {
+        let title = format!("The data of {} is skewed onto {}", it.title(), it.worker());
+        it.finding("data_skew", title, remedies(profile).data_skew)
+    };
+    imbalances(profile, earlier).filter(is_skewed).map(finding).collect()
 }
 
-pub struct DataSkew;
-
-impl Diagnosis for DataSkew {
-    fn examine(&self, profile: &Profile, earlier: &[Finding]) -> Vec<Finding> {
-        let next_step = match profile.catalog.engine.name.as_str() {
-            "spark" => {
-                "Salt the hot key or broadcast the small side; for a join, turn on spark.sql.adaptive.skewJoin.enabled."
-            }
-            _ => {
-                "Look for a hot key in its input. Split that key with a salt, or aggregate before the exchange."
-            }
-        };
-        imbalances(profile, earlier)
-            .filter(|it| {
-                it.stands_out(it.time) && it.records.is_some_and(|records| it.stands_out(records))
-            })
-            .map(|it| {
-                it.finding(
-                    "data_skew",
-                    format!("The data of {} is skewed onto {}", it.title(), it.worker()),
-                    it.evidence(),
-                    next_step,
-                )
-            })
-            .collect()
-    }
-}
-
-pub struct SlowWorker;
-
-impl Diagnosis for SlowWorker {
-    fn examine(&self, profile: &Profile, earlier: &[Finding]) -> Vec<Finding> {
-        let slow = imbalances(profile, earlier).find(|it| {
-            it.stands_out(it.time)
-                && it.records.is_some_and(|records| records * it.workers as f64 * STANDS_OUT >= 1.0)
-                && !processor::is_starved(profile, it.worker)
-        });
-        let finding = |it: Imbalance| {
-            let factor = (it.time * (it.workers - 1) as f64 / (1.0 - it.time)).min(1000.0);
-            let title = format!(
-                "{} is {factor:.1} times as slow as the others in {}",
-                units::capitalized(&it.worker()),
-                it.title()
-            );
-            let next_step = "Check its machine for other load, throttling or swapping, and whether its records cost more than the others'.";
-            Finding {
-                assumption: "it were as fast as the others there".into(),
-                changes: vec![Change::Speedup(
-                    Target::OperatorOnWorker(it.operator, it.worker),
-                    factor,
-                )],
-                ..it.finding("slow_worker", title, it.evidence(), next_step)
-            }
-        };
-        slow.map(finding).into_iter().collect()
-    }
+pub fn slow_worker(profile: &Profile, earlier: &[Finding]) -> Vec<Finding> {
+    let is_slow = |it: &Imbalance| {
+        let has_its_share = |records| records * it.workers as f64 * STANDS_OUT >= 1.0;
+        it.stands_out(it.time) && it.records.is_some_and(has_its_share) && !it.is_starved()
+    };
+    let Some(it) = imbalances(profile, earlier).find(is_slow) else { return Vec::new() };
+    let factor = (it.time * (it.workers - 1) as f64 / (1.0 - it.time)).min(1000.0);
+    let worker = units::capitalized(&it.worker());
+    let title = format!("{worker} is {factor:.1} times as slow as the others in {}", it.title());
+    let next_step = "Check its machine for other load, throttling or swapping, and whether its \
+                     records cost more than the others'.";
+    vec![Finding {
+        assumption: "it were as fast as the others there".into(),
+        changes: vec![Change::Speedup(Target::OperatorOnWorker(it.operator, it.worker), factor)],
+        ..it.finding("slow_worker", title, next_step)
+    }]
 }
 
 /// What is left: no records are known, or the heavy worker changes from window to window.
-pub struct UnevenWork;
+pub fn uneven_work(profile: &Profile, earlier: &[Finding]) -> Vec<Finding> {
+    let finding = |it: Imbalance| {
+        if !it.stands_out(it.time) {
+            return taking_turns(&it);
+        }
+        let title = format!("{} takes longest on {}", it.title(), it.worker());
+        it.finding("uneven_work", title, "Compare what it is given there with what the others get.")
+    };
+    imbalances(profile, earlier).filter(|it| !it.is_starved()).map(finding).collect()
+}
 
-impl Diagnosis for UnevenWork {
-    fn examine(&self, profile: &Profile, earlier: &[Finding]) -> Vec<Finding> {
-        let finding = |it: Imbalance| {
-            let workers = units::plural(&profile.catalog.engine.worker);
-            if it.stands_out(it.time) {
-                let title = format!("{} takes longest on {}", it.title(), it.worker());
-                return it.finding(
-                    "uneven_work",
-                    title,
-                    it.evidence(),
-                    "Compare what it is given there with what the others get.",
-                );
-            }
-            let evidence = format!(
-                "The {workers} have about as much of it in all, but they take turns: the path holds {} of its time.",
-                percent(share(it.facts.total.path_ns, it.facts.busy_ns()))
-            );
-            let title = format!("The {workers} wait for each other in {}", it.title());
-            it.finding("uneven_work", title, evidence, "Make the batches larger, or keep several in flight at once, so that they even out.")
-        };
-        imbalances(profile, earlier)
-            .filter(|it| !processor::is_starved(profile, it.worker))
-            .map(finding)
-            .collect()
-    }
+fn taking_turns(it: &Imbalance) -> Finding {
+    let workers = units::plural(&it.profile.catalog.engine.worker);
+    let title = format!("The {workers} wait for each other in {}", it.title());
+    let evidence = format!(
+        "The {workers} have about as much of it in all, but they take turns: the path holds {} of \
+         its time. {}",
+        percent(share(it.facts.total.path_ns, it.facts.busy_ns())),
+        it.on_path()
+    );
+    let next_step =
+        "Make the batches larger, or keep several in flight at once, so that they even out.";
+    Finding { evidence, ..it.finding("uneven_work", title, next_step) }
 }

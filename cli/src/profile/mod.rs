@@ -21,6 +21,7 @@ use tautline_pag::{Charge, Config, Output, Scenario, Summary, Usage, Window, Win
 
 use crate::catalog::Catalog;
 use crate::engine::{Session, Shift};
+use crate::engine_kind::EngineKind;
 use crate::units;
 
 pub struct Profile {
@@ -68,8 +69,7 @@ impl Tally {
         mut problems: Vec<Problem>,
     ) -> Profile {
         problems.extend(summary.problems.iter().cloned());
-        // Timely and the plain text form log every message, so there it is no fault of the trace.
-        if !matches!(catalog.engine.name.as_str(), "" | "timely") {
+        if !EngineKind::of(&catalog).logs_every_message() {
             let message = no_edges(&summary, &catalog);
             problems.extend(message.map(|message| Problem::new(ProblemKind::NoEdges, 1, message)));
         }
@@ -207,7 +207,7 @@ fn late_start(summary: &Summary, session: &Session) -> Option<(u64, u64)> {
         _ => None,
     };
     let latest = summary.usage.iter().filter_map(late).max_by_key(|late| late.1);
-    latest.filter(|late| late.1 > 0 && session.catalog.engine.name == "timely")
+    latest.filter(|late| late.1 > 0 && EngineKind::of(&session.catalog).logs_from_the_start())
 }
 
 /// A warning, if several workers were at work and no message joins them.

@@ -17,6 +17,8 @@ const MOST_SHIFTS: usize = 16;
 #[derive(Serialize)]
 pub(super) struct Workers {
     worker_count: usize,
+    /// How many of them only direct the others, as Spark's driver does.
+    drivers: usize,
     /// With the most time on the path first.
     workers: Vec<Worker>,
     /// The workers in the matrix, in order: those that wait or are waited for the most.
@@ -104,6 +106,7 @@ impl Workers {
         let shifts_left_out = shifts.drain(shifts.len().min(MOST_SHIFTS)..).count();
         Self {
             worker_count: profile.workers.len(),
+            drivers: crate::engine_kind::EngineKind::of(&profile.catalog).drivers(),
             workers,
             waiters: waiters.into_iter().collect(),
             waits,

@@ -48,7 +48,7 @@ fn lead(out: &mut dyn Write, profile: &Profile, advice: &Advice) -> Result<()> {
     let from = Some(profile.summary.start_ns)
         .filter(|&start| start > 0)
         .map(|start| format!(" from {}", duration(start)));
-    let workers = counted(profile.workers.len() as u64, &catalog.engine.worker);
+    let workers = crate::engine_kind::all_workers(catalog, profile.workers.len());
     let records =
         counted(profile.summary.records, "record") + if from.is_some() { " in all" } else { "" };
     write!(

@@ -46,7 +46,7 @@ function figures({ page, words }) {
   return facts(
     [
       [page.start_ns ? `Length, from ${duration(page.start_ns)}` : "Length", duration(page.duration_ns)],
-      [capitalized(words.worker[1]), count(page.worker_count)],
+      [capitalized(words.worker[1]), count(page.worker_count - page.drivers)],
       [page.window_ns ? `Windows of ${duration(page.window_ns)}` : capitalized(words.window[1]), count(page.windows)],
       [`Median ${measure}`, varies && duration(spread.median_ns)],
       [`p99 ${measure}`, varies && duration(spread.p99_ns)],
