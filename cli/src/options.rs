@@ -45,6 +45,10 @@ pub struct Analysis {
     #[arg(long)]
     pub no_clock_correction: bool,
 
+    /// Keep the copies of a dataflow that is built again and again apart, instead of summing them
+    #[arg(long)]
+    pub each_dataflow: bool,
+
     /// Analysis threads [default: 1]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=256))]
     pub threads: Option<u16>,

@@ -71,7 +71,9 @@ impl<'a> Cursor<'a> {
         }
         let all = self.read == self.events.len();
         let samples = self.samples.extract_if(.., |sample| all || sample.timestamp <= time);
-        Ok((events, samples.collect()))
+        let mut samples: Vec<_> = samples.collect();
+        self.stream.repeats.sum(&mut events, &mut samples);
+        Ok((events, samples))
     }
 
     /// Skips the blocks that end before `time`, without decoding them. Reading goes on as after a

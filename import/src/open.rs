@@ -18,6 +18,9 @@ pub struct Options {
     /// `count` processes analyse together. A problem that is no one worker's goes to share 0, and
     /// a recording's worker that no share holds is for the caller to report.
     pub share: Option<(usize, usize)>,
+    /// Where a recording has more than eight dataflows with the same names and channels, read them
+    /// all as the first, and add ` (repeated)` to its name.
+    pub sum_repeated_dataflows: bool,
 }
 
 impl Options {

@@ -9,6 +9,7 @@ use tautline_logformat::recording::{Block, Extent, Header};
 use tautline_logformat::{Fact, Problem};
 
 use crate::Cursor;
+use crate::recording::Repeats;
 
 /// One run, whatever it was read from.
 #[derive(Debug, Default)]
@@ -31,6 +32,7 @@ pub struct Stream {
     /// The header of its recording, if it came from one.
     pub header: Option<Header>,
     pub(crate) blocks: Vec<Place>,
+    pub(crate) repeats: Arc<Repeats>,
 }
 
 impl Stream {

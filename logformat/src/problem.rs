@@ -59,7 +59,7 @@ impl fmt::Display for ProblemKind {
 }
 
 /// One or more imperfections of one kind.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Problem {
     /// What is wrong.

@@ -3,22 +3,28 @@
 mod losses;
 mod one_run;
 mod part;
+mod repeats;
+
+use std::sync::Arc;
 
 use tautline_logformat::fact::Worker;
 use tautline_logformat::recording::{self, Header};
 use tautline_logformat::{Fact, Problem, ProblemKind};
 
 use self::part::Part;
+use self::repeats::Census;
+pub use self::repeats::Repeats;
 use crate::facts::Facts;
 use crate::input::Inputs;
 use crate::{Error, Options, Stream, Trace};
 
 pub fn open(inputs: Inputs<'_>, options: &Options) -> Result<Trace, Error> {
     let (mut parts, mut facts, mut headless) = (Vec::new(), Facts::default(), Vec::new());
+    let mut census = Census::default();
     for input in inputs {
         let input = input?;
         let path = input.path.clone();
-        match Part::scan(input, options, &mut facts) {
+        match Part::scan(input, options, &mut facts, &mut census) {
             Ok(part) => parts.push(part),
             Err(cause @ (recording::Error::DamagedHeader | recording::Error::NotARecording)) => {
                 headless.push(Error::new(&path, cause));
@@ -40,7 +46,8 @@ pub fn open(inputs: Inputs<'_>, options: &Options) -> Result<Trace, Error> {
         facts.add(describe(&header, &facts)).map_err(Error::at(&parts[0].path))?;
         if options.includes(header.worker) {
             let blocks = losses::join(parts, &mut trace.problems);
-            trace.streams.push(Stream { worker: header.worker, header: Some(header), blocks });
+            let (worker, repeats) = (header.worker, Arc::default());
+            trace.streams.push(Stream { worker, header: Some(header), blocks, repeats });
         }
     }
     trace.problems.extend(absent);
@@ -50,6 +57,8 @@ pub fn open(inputs: Inputs<'_>, options: &Options) -> Result<Trace, Error> {
             fact => trace.facts.push(fact),
         }
     }
+    let repeats = Arc::new(census.finish(&mut trace.facts));
+    trace.streams.iter_mut().for_each(|stream| stream.repeats = Arc::clone(&repeats));
     Ok(trace)
 }
 

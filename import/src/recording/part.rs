@@ -7,6 +7,7 @@ use tautline_logformat::Fact;
 use tautline_logformat::fact::Gap;
 use tautline_logformat::recording::{Error, Header, Item, Reader};
 
+use super::repeats::Census;
 use crate::Options;
 use crate::facts::Facts;
 use crate::input::Input;
@@ -28,7 +29,12 @@ pub enum Loss {
 }
 
 impl Part {
-    pub fn scan(input: Input, options: &Options, facts: &mut Facts) -> Result<Self, Error> {
+    pub fn scan(
+        input: Input,
+        options: &Options,
+        facts: &mut Facts,
+        census: &mut Census,
+    ) -> Result<Self, Error> {
         let Input { path, in_place, bytes, .. } = input;
         let mut reader = Reader::new(bytes)?;
         let header = reader.header().clone();
@@ -53,6 +59,7 @@ impl Part {
                     for fact in stated {
                         match fact {
                             Fact::Gap(gap) => part.lose(Loss::Dropped(gap)),
+                            fact if options.sum_repeated_dataflows => census.add(fact, facts)?,
                             fact => facts.add(fact)?,
                         }
                     }
@@ -62,6 +69,7 @@ impl Part {
                 _ => {}
             }
         }
+        census.end_dataflow(facts)?;
         Ok(part)
     }
 

@@ -1,0 +1,39 @@
+//! Programs that build the same dataflow again and again.
+
+use serde_json::Value;
+use tautline_tests::{alone, analyze, kinds, record};
+
+/// The scope, busy time and records of each operator named `Query`.
+fn queries(analysis: &Value) -> Vec<(&str, u64, u64)> {
+    let operators = analysis["operators"].as_array().unwrap().iter();
+    let count = |query: &Value, what| query[what].as_u64().unwrap();
+    operators
+        .filter(|operator| operator["name"] == "Query")
+        .map(|q| (q["scopes"][0].as_str().unwrap(), count(q, "busy_ns"), count(q, "records_in")))
+        .collect()
+}
+
+#[test]
+fn many_copies_of_a_dataflow_are_summed_unless_asked_for() {
+    let _turn = alone();
+    let folder = tempfile::tempdir().unwrap();
+    let summed = record(folder.path(), "dataflow-churn", &["--epochs", "50", "--batch", "2000"]);
+    let apart = analyze(folder.path(), &["--each-dataflow"]);
+    assert_eq!(queries(&apart).len(), 50);
+    let busy_ns = queries(&apart).iter().map(|query| query.1).sum();
+    assert_eq!(queries(&summed), [("Dataflow (repeated)", busy_ns, 50 * 2000)]);
+    assert_eq!(summed["critical_path"]["by_operator"][0]["name"], "Query");
+    assert_eq!(summed["critical_path"]["by_worker"], apart["critical_path"]["by_worker"]);
+    assert_eq!(kinds(&summed, "problems"), [""; 0]);
+}
+
+#[test]
+fn a_few_copies_stay_apart() {
+    let _turn = alone();
+    for (copies, listed, scope) in [("8", 8, "Dataflow"), ("9", 1, "Dataflow (repeated)")] {
+        let folder = tempfile::tempdir().unwrap();
+        let analysis = record(folder.path(), "dataflow-churn", &["--epochs", copies]);
+        let scopes: Vec<_> = queries(&analysis).into_iter().map(|query| query.0).collect();
+        assert_eq!(scopes, vec![scope; listed]);
+    }
+}
