@@ -1,4 +1,4 @@
-//! What the operating system says about the host and about a worker's thread.
+//! What the operating system says about the host, the process and a worker's thread.
 
 use std::thread::JoinHandle;
 
@@ -15,6 +15,35 @@ pub fn host_name() -> String {
 #[cfg(not(unix))]
 pub fn host_name() -> String {
     std::env::var("COMPUTERNAME").unwrap_or_default()
+}
+
+/// Both ends of each of the process's TCP connections. The host's name stands for loopback.
+#[cfg(unix)]
+pub fn connections() -> Vec<(String, String)> {
+    use std::net::{SocketAddr, TcpStream};
+    use std::os::fd::FromRawFd;
+
+    /// Timely connects before the program opens much else.
+    const MOST_FILES: usize = 4096;
+
+    let host = host_name();
+    let name = |end: SocketAddr| match end.ip().to_canonical() {
+        address if address.is_loopback() => format!("{host}:{}", end.port()),
+        address => format!("{address}:{}", end.port()),
+    };
+    let ends = |file: std::fs::DirEntry| {
+        let descriptor = file.file_name().to_str()?.parse().ok()?;
+        // SAFETY: it is never closed, only asked for its addresses, which fails for other files.
+        let socket = std::mem::ManuallyDrop::new(unsafe { TcpStream::from_raw_fd(descriptor) });
+        Some((name(socket.local_addr().ok()?), name(socket.peer_addr().ok()?)))
+    };
+    let files = std::fs::read_dir("/dev/fd").into_iter().flatten().flatten();
+    files.take(MOST_FILES).filter_map(ends).collect()
+}
+
+#[cfg(not(unix))]
+pub fn connections() -> Vec<(String, String)> {
+    Vec::new()
 }
 
 pub fn program_name() -> String {

@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
-use tautline_logformat::recording::{Decoder, Item, Reader, Writer};
+use tautline_logformat::recording::{Decoder, Header, Item, Reader, Writer};
 use tautline_tests::{
     Running, alone, analyze, binary, free_addresses, kinds, record, run, tautline,
 };
@@ -42,11 +42,21 @@ fn record_on_two_hosts(folder: &Path, flags: &[&str]) -> [PathBuf; 2] {
 
 /// Copies worker 1's recording as a host whose clock is `offset_ns` ahead would have written it.
 fn on_another_clock(from: &Path, offset_ns: i64) -> PathBuf {
+    copy(from, offset_ns, |_| {})
+}
+
+/// Copies it as a host behind a proxy would have written it.
+fn behind_a_proxy(from: &Path) -> PathBuf {
+    copy(from, 2, |header| header.connections = vec![("far:4000".into(), "proxy:2101".into())])
+}
+
+fn copy(from: &Path, offset_ns: i64, change: fn(&mut Header)) -> PathBuf {
     let to = from.with_extension(offset_ns.to_string());
     fs::create_dir(&to).unwrap();
     let mut reader = Reader::new(File::open(from.join("worker-1.taut")).unwrap()).unwrap();
     let mut header = reader.header().clone();
     (header.host, header.clock) = ("far".into(), "far".into());
+    change(&mut header);
     let mut writer = Writer::new(File::create(to.join("worker-1.taut")).unwrap(), &header).unwrap();
     let (mut decoder, mut events, mut samples) = (Decoder::new(1), Vec::new(), Vec::new());
     while let Some(item) = reader.next_item().unwrap() {
@@ -152,10 +162,20 @@ fn folders_from_different_runs_are_refused_by_name() {
     let _turn = alone();
     let folder = tempfile::tempdir().unwrap();
     let [first, _] = record_on_two_hosts(&folder.path().join("monday"), &[]);
-    // Across hosts only the timing tells runs apart, and two identical runs can agree in it.
-    let faster = ["--speedup", "SkewedJoin=1.5"];
-    let [_, second] = record_on_two_hosts(&folder.path().join("tuesday"), &faster);
+    let [_, second] = record_on_two_hosts(&folder.path().join("tuesday"), &[]);
     for second in [on_another_clock(&second, 1), second] {
         run(tautline(["analyze"]).arg(&first).arg(second)).refuses(&["monday", "tuesday", "run"]);
     }
+}
+
+#[test]
+fn behind_a_proxy_the_messages_tell_runs_apart() {
+    let _turn = alone();
+    let folder = tempfile::tempdir().unwrap();
+    let record = |name, flags| record_on_two_hosts(&folder.path().join(name), flags);
+    let [near, far] = record("monday", &[]);
+    let with = |far: &Path| run(tautline(["analyze"]).arg(&near).arg(behind_a_proxy(far)));
+    with(&far).exits(0);
+    with(&record("faster", &["--speedup", "SkewedJoin=1.5"])[1]).refuses(&["faster", "one run"]);
+    with(&record("longer", &["--epochs", "60"])[1]).refuses(&["longer", "never sent"]);
 }

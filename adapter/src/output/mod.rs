@@ -57,6 +57,7 @@ impl Output {
         let write: Box<dyn FnOnce(Writer) + Send> = match settings.destination {
             Some(Destination::Record(folder)) => {
                 let file = create(&folder, worker)?;
+                header.connections = system::connections();
                 let share = settings.max_bytes.map(|bytes| bytes / workers as u64);
                 Box::new(move |writer| writer.record(file, &folder, share))
             }

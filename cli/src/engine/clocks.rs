@@ -3,12 +3,10 @@
 //! The fastest message from one clock to another bounds their difference from one side, and the
 //! fastest back from the other. The estimate is the middle, which assumes that both took as long.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
-use anyhow::{Result, bail};
 use serde::Serialize;
 use tautline_logformat::{Problem, ProblemKind};
-use tautline_pag::Summary;
 
 use super::outline::Stream;
 use crate::catalog::{Catalog, short};
@@ -77,36 +75,15 @@ impl Clocks {
         self.clock_of.values().map(|&clock| self.clocks[clock].offset_ns).collect()
     }
 
-    /// Recordings made by separate commands have no id in common, but their messages must match.
-    pub fn ensure_one_run(&self, streams: &[Stream], summary: &Summary) -> Result<()> {
-        let runs: BTreeSet<_> = streams.iter().filter_map(|stream| stream.run.as_ref()).collect();
-        let count =
-            |kind| summary.problems.iter().filter(|p| p.kind == kind).map(|p| p.count).sum::<u64>();
-        let strays = count(ProblemKind::UnmatchedReceive);
-        let (_, tolerance) = self.solve(&summary.least_flights);
-        let length = streams
-            .iter()
-            .filter_map(|s| Some(s.blocks.last()?.times.1 - s.blocks.first()?.times.0))
-            .max();
-        // No real clock drifts by a thousandth of the run, let alone by a millisecond more.
-        let contradicts = tolerance > 1_000_000 + i128::from(length.unwrap_or(0)) / 1000;
-        if (runs.len() > 1 || runs.iter().any(|run| run.is_empty())) && contradicts {
-            bail!(
-                "these are not recordings of one run: whatever their clocks say, messages between \
-                 them arrive before they left, and {} were never sent. Give one run at a time",
-                units::count(strays)
-            );
-        }
-        Ok(())
-    }
-
-    pub fn correct(&mut self, least_flights: &[(u64, u64, i64)]) {
-        let (offsets, _) = self.solve(least_flights);
+    /// Shifts the clocks, and returns how far backwards a message may still run.
+    pub fn correct(&mut self, least_flights: &[(u64, u64, i64)]) -> i128 {
+        let (offsets, residue) = self.solve(least_flights);
         for (clock, offset) in self.clocks.iter_mut().zip(offsets) {
             clock.offset_ns = clock
                 .offset_ns
                 .saturating_add(offset.clamp(i64::MIN.into(), i64::MAX.into()) as i64);
         }
+        residue
     }
 
     /// Every clock, if any was shifted.

@@ -2,6 +2,7 @@
 
 mod clocks;
 mod cluster;
+mod one_run;
 mod outline;
 mod pass;
 mod plan;
@@ -57,6 +58,7 @@ impl Session {
         let cluster = Cluster::from_options(options)?;
         let mut import = tautline_import::Options::default();
         import.share = cluster.as_ref().map(Cluster::share);
+        import.sum_repeated_dataflows = !options.each_dataflow;
         let opened = tautline_import::open(inputs, &import)
             .map(|mut trace| (Outline::take(&mut trace), Arc::new(trace)));
         let (outline, trace, peers) = match cluster {
@@ -168,8 +170,9 @@ impl Session {
         (config.explain, config.measure_clocks, config.times) = (false, true, 0..=0);
         config.windows = Windows::Fixed(Duration::from_nanos(1));
         let summary = self.pass(&config, |_| Ok(()))?;
-        clocks.ensure_one_run(streams, &summary).context(self.name.clone())?;
-        clocks.correct(&summary.least_flights);
+        let residue = clocks.correct(&summary.least_flights);
+        let is_whole = !self.problems.iter().any(|problem| problem.kind.makes_incomplete());
+        one_run::check(streams, &summary, residue, is_whole).context(self.name.clone())?;
         self.plan = Plan::new(streams, &clocks.offsets()).context(self.name.clone())?;
         self.shifts = clocks.shifts();
         self.problems.extend(clocks::problem(&self.shifts, &self.catalog));

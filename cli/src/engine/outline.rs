@@ -22,6 +22,13 @@ pub struct Stream {
     pub blocks: Vec<Block>,
 }
 
+impl Stream {
+    /// The time from its first record to its last.
+    pub fn length(&self) -> Option<u64> {
+        Some(self.blocks.last()?.times.1 - self.blocks.first()?.times.0)
+    }
+}
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Outline {
     /// In the order of their workers.

@@ -1,7 +1,9 @@
 //! Refusing files that cannot have come from one run.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
+
+use tautline_logformat::recording::Header;
 
 use super::part::Part;
 use crate::Error;
@@ -19,15 +21,39 @@ pub fn check(parts: &[Part]) -> Result<(), Error> {
             let why = format!("one had {} workers and the other {}", own.workers, first.workers);
             return Err(different(part, &parts[0], why));
         }
-        // Containers on different machines can share a name and a pid, but not a clock.
-        let sibling = *processes.entry((&own.host, own.pid, &own.clock)).or_insert(part);
+        let sibling = *processes.entry(process(own)).or_insert(part);
         if own.run != sibling.header.run {
             return Err(different(part, sibling, "they have different run ids"));
         }
     }
+    if let Some(stranger) = processes.values().find(|part| is_unconnected(part, &parts[0])) {
+        return Err(different(stranger, &parts[0], "their processes were not connected"));
+    }
     let workers = || parts.chunk_by(|a, b| a.header.worker == b.header.worker);
     workers().try_for_each(check_sequence)?;
     check_overlap(workers())
+}
+
+/// Containers on different machines can share a name and a pid, but not a clock.
+fn process(header: &Header) -> (&str, u32, &str) {
+    (&header.host, header.pid, &header.clock)
+}
+
+/// Whether each had a connection to the other's host, but none was the same one. The processes of a
+/// run are all connected. Through a proxy they see different hosts, and nothing can be said.
+fn is_unconnected(part: &Part, other: &Part) -> bool {
+    fn host(end: &str) -> &str {
+        end.rsplit_once(':').map_or(end, |(host, _)| host)
+    }
+    let (own, other) = (&part.header, &other.header);
+    if (own.run == other.run && !own.run.is_empty()) || process(own) == process(other) {
+        return false;
+    }
+    let reversed: BTreeSet<_> = other.connections.iter().map(|(near, far)| (far, near)).collect();
+    let routes: BTreeSet<_> = reversed.iter().map(|(near, far)| (host(near), host(far))).collect();
+    let ends = || own.connections.iter();
+    ends().any(|(near, far)| routes.contains(&(host(near), host(far))))
+        && !ends().any(|(near, far)| reversed.contains(&(near, far)))
 }
 
 fn check_sequence(parts: &[Part]) -> Result<(), Error> {

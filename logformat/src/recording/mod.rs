@@ -66,6 +66,10 @@ pub struct Header {
     pub pid: u32,
     /// Streams with the same value read the same clock.
     pub clock: String,
+    /// The process's own and the far end of each TCP connection that it had at the start, as
+    /// `HOST:PORT`. They tell runs apart whose processes have no run id in common.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub connections: Vec<(String, String)>,
     /// The secret that a listener beyond loopback asks for. Never stored in a file.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub token: Option<String>,
