@@ -96,6 +96,12 @@ fn extreme_input_takes_little_memory_and_time() {
         &[],
     )
     .refuses(&["line 2", "16 MiB"]);
+    let broadcast = |worker| {
+        let mut sent = record(worker, worker, "Sent");
+        sent["activity_type"] = "ControlMessage".into();
+        sent
+    };
+    capped((0..20_000).map(broadcast).collect(), &[]).refuses(&["broadcasts", "limit"]);
     let nested = (0..50_000)
         .map(|time| record(time, 0, "Start"))
         .chain((50_000..100_000).map(|time| record(time, 0, "End")));

@@ -9,7 +9,8 @@ use indicatif::{ProgressBar, ProgressStyle};
 use serde::{Deserialize, Serialize};
 use tautline_import::Trace;
 use tautline_logformat::{Problem, ProblemKind};
-use tautline_pag::{Config, Output, Placement, Run, Slice, Summary};
+use tautline_pag::{Config, Output, Placement, Slice, Summary};
+use timely::CommunicationConfig;
 use timely::communication::AllocatorBuilder;
 use timely::dataflow::channels::pact::Pipeline;
 use timely::dataflow::operators::{Operator, Probe};
@@ -17,7 +18,7 @@ use timely::dataflow::{InputHandle, ProbeHandle};
 use timely::worker::Worker;
 
 use super::plan::Plan;
-use super::source::Source;
+use super::source::Sources;
 
 /// Slices that may be under way at once on several threads. One thread takes them one by one.
 const SLICES_AHEAD: usize = 6;
@@ -45,15 +46,7 @@ pub fn run(
     network: Option<Network>,
     mut sink: impl FnMut(Output) -> Result<()>,
 ) -> Result<Option<Summary>> {
-    let (builders, guard) = match network {
-        Some(network) => network,
-        None if job.threads == 1 => {
-            timely::CommunicationConfig::Thread.try_build().map_err(|e| anyhow!(e))?
-        }
-        None => {
-            timely::CommunicationConfig::Process(job.threads).try_build().map_err(|e| anyhow!(e))?
-        }
-    };
+    let (builders, guard) = network.map_or_else(|| local_network(job.threads), Ok)?;
     crate::heap::release_freed_memory();
     let bar = progress_bar(&job.plan);
     let (results, received) = mpsc::sync_channel(4);
@@ -88,16 +81,25 @@ pub fn run(
     }
     let unknown: u64 = workers.join().into_iter().flatten().sum();
     if let (Ok(Some(summary)), 1..) = (&mut result, unknown) {
-        let message = "The recording has measurements of a kind that this Tautline does not know. Upgrade it to see them.";
+        let message = "The recording has measurements of a kind that this Tautline does not know. \
+                       Upgrade it to see them.";
         summary.problems.push(Problem::new(ProblemKind::UnknownEvent, unknown, message));
     }
     bar.finish_and_clear();
     result
 }
 
+fn local_network(threads: usize) -> Result<Network> {
+    let config = match threads {
+        1 => CommunicationConfig::Thread,
+        _ => CommunicationConfig::Process(threads),
+    };
+    config.try_build().map_err(|error| anyhow!(error))
+}
+
 fn progress_bar(plan: &Plan) -> ProgressBar {
     match ProgressStyle::with_template("Analysing {wide_bar} {percent:>3}%") {
-        Ok(style) if plan.records >= RECORDS_FOR_A_BAR => {
+        Ok(style) if plan.records >= RECORDS_FOR_A_BAR && !plan.is_sample => {
             ProgressBar::new(plan.length()).with_style(style)
         }
         _ => ProgressBar::hidden(),
@@ -126,12 +128,12 @@ fn feed(
         });
     });
 
-    let source = |lane: usize| {
+    let stream = |lane: usize| {
         let id = job.config.workers()[lane];
-        let stream = &trace.streams[trace.streams.partition_point(|stream| stream.worker < id)];
-        Source::new(stream, job.plan.workers[lane].1, &job.plan)
+        let position = trace.streams.partition_point(|stream| stream.worker < id);
+        (&trace.streams[position], job.plan.workers[lane].1)
     };
-    let mut sources: Vec<_> = placement.lanes(worker.index()).map(source).collect();
+    let mut sources = Sources::new(placement.lanes(worker.index()).map(stream), &job.plan);
     let ahead = if worker.peers() == 1 { 1 } else { SLICES_AHEAD };
     let mut under_way = VecDeque::new();
     for (cut, through, time) in job.plan.cuts() {
@@ -143,14 +145,18 @@ fn feed(
             worker.step_or_park_while(None, || probe.less_than(&under_way[0]));
         }
         // After a failure the slices are empty, so that every thread still comes to the end.
-        let read = |source: &mut Source| {
-            let run = (!failed.load(Ordering::Relaxed)).then(|| source.read(through));
-            let run = run.and_then(|run| run.map_err(|error| results.send(Err(error.into()))).ok());
-            run.unwrap_or(Run::new(source.worker, Vec::new(), Vec::new(), None))
+        let runs = match (!failed.load(Ordering::Relaxed)).then(|| sources.read(through)) {
+            Some(Ok(runs)) => runs,
+            Some(Err(error)) => {
+                failed.store(true, Ordering::Relaxed);
+                drop(results.send(Err(error)));
+                sources.give_up()
+            }
+            None => sources.give_up(),
         };
-        if !sources.is_empty() {
-            input.send(Slice::new(worker.index(), cut, sources.iter_mut().map(read).collect()));
+        if !runs.is_empty() {
+            input.send(Slice::new(worker.index(), cut, runs));
         }
     }
-    sources.iter().map(|source| source.cursor.unknown_samples()).sum()
+    sources.unknown_samples()
 }

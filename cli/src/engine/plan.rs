@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use tautline_logformat::Pair;
 use tautline_pag::{Cut, Time};
 
-use super::outline::Stream;
+use super::outline::{Block, Stream};
 
 /// Records in a slice: enough to hide the cost of a step, few enough to stay in the cache.
 const SLICE_RECORDS: u64 = 32_768;
@@ -26,6 +26,7 @@ const MOST_STAND_IN_WINDOWS: u64 = 10_000;
 pub struct Plan {
     /// The corrected time of the run's first record.
     pub start: u64,
+    /// In the whole trace.
     pub records: u64,
     /// For each worker, the time of its first record from the start.
     pub first_records: Vec<u64>,
@@ -41,70 +42,36 @@ pub struct Plan {
 impl Plan {
     /// `offsets` are added to each stream's timestamps.
     pub fn new(streams: &[Stream], offsets: &[i64]) -> Result<Self> {
-        let blocks = || {
-            let streams = streams.iter().zip(offsets);
-            streams.flat_map(|(stream, &offset)| {
-                stream.blocks.iter().map(move |block| (block, i128::from(offset)))
-            })
-        };
-        let start = blocks()
-            .map(|(block, offset)| i128::from(block.times.0) + offset)
-            .min()
-            .context("it holds no records")?;
-        let end = blocks()
-            .map(|(block, offset)| i128::from(block.times.1) + offset)
-            .max()
-            .unwrap_or(start);
+        let shifted = || streams.iter().zip(offsets.iter().copied().map(i128::from));
+        let times = shifted().flat_map(|(stream, offset)| {
+            let times = stream.blocks.iter().flat_map(|block| [block.times.0, block.times.1]);
+            times.map(move |time| i128::from(time) + offset)
+        });
+        let (start, end) = times.clone().min().zip(times.max()).context("it holds no records")?;
         ensure!(
             end - start <= LONGEST_RUN.into(),
-            "its records span more than the limit of 100 years, from {start} to {end} ns: check the timestamps"
+            "its records span more than the limit of 100 years, from {start} to {end} ns: check \
+             the timestamps"
         );
 
-        // Each block stands for a few evenly spaced points, each with a share of its records.
-        let target = SLICE_RECORDS.max(SLICE_RECORDS_PER_WORKER * streams.len() as u64);
-        let mut points = Vec::new();
-        for (block, offset) in blocks() {
-            let (first, span) = (
-                (i128::from(block.times.0) + offset - start) as u64,
-                block.times.1 - block.times.0,
-            );
-            let parts = (u64::from(block.records) * streams.len() as u64).div_ceil(target);
-            let time =
-                |part| first + (u128::from(span) * u128::from(part) / u128::from(parts)) as u64;
-            points.extend(
-                (1..=parts).map(|part| (time(part), block.epochs.0, block.records / parts as u32)),
-            );
-        }
-        points.sort_unstable();
-        (1..points.len()).rev().for_each(|i| points[i - 1].1 = points[i - 1].1.min(points[i].1));
-
-        let (mut cuts, mut records, mut epoch) = (Vec::new(), 0, 0);
-        for (point, next) in points.iter().zip(&points[1..]) {
-            records += u64::from(point.2);
-            if records >= target && point.0 < next.0 {
-                cuts.push((point.0, epoch));
-                (records, epoch) = (0, next.1);
-            }
-        }
-        cuts.push(((end - start) as u64, epoch));
-        let epochs = blocks().fold((u64::MAX, 0), |(least, most), (block, _)| {
-            (block.epochs.0.min(least), block.epochs.1.max(most))
+        let workers: Vec<_> =
+            shifted().map(|(stream, offset)| (stream.process, start - offset)).collect();
+        // The same blocks, with times from the start of the run.
+        let lanes = streams.iter().zip(&workers).map(|(stream, &(_, start))| {
+            let since = move |time| (i128::from(time) - start) as u64;
+            let times = move |block: &Block| (since(block.times.0), since(block.times.1));
+            stream.blocks.iter().map(move |block| Block { times: times(block), ..*block })
         });
-        let first_record = |(stream, &offset): (&Stream, &i64)| {
-            stream
-                .blocks
-                .first()
-                .map_or(0, |block| (i128::from(block.times.0) + i128::from(offset) - start) as u64)
-        };
-        let worker =
-            |(stream, &offset): (&Stream, &i64)| (stream.process, start - i128::from(offset));
+        let blocks = || lanes.clone().flatten();
+        let epochs = || blocks().flat_map(|block| [block.epochs.0, block.epochs.1]);
+        let first_blocks = lanes.clone().map(|mut blocks| blocks.next());
         Ok(Self {
             start: start.clamp(0, u64::MAX.into()) as u64,
-            records: blocks().map(|(block, _)| u64::from(block.records)).sum(),
-            first_records: streams.iter().zip(offsets).map(first_record).collect(),
-            epochs: epochs.0..=epochs.1,
-            workers: streams.iter().zip(offsets).map(worker).collect(),
-            cuts,
+            records: blocks().map(|block| u64::from(block.records)).sum(),
+            first_records: first_blocks.map(|block| block.map_or(0, |b| b.times.0)).collect(),
+            epochs: epochs().min().unwrap_or(0)..=epochs().max().unwrap_or(0),
+            cuts: cuts(blocks(), streams.len() as u64, (end - start) as u64),
+            workers,
             is_sample: false,
         })
     }
@@ -116,7 +83,7 @@ impl Plan {
         let from = self.cuts[middle.checked_sub(1).filter(|_| count > 0)?].0 + 1;
         Some(Self {
             start: self.start.saturating_add(from),
-            records: 0,
+            records: self.records,
             first_records: Vec::new(),
             epochs: self.epochs.clone(),
             workers: self
@@ -157,4 +124,45 @@ impl Plan {
         }
         Duration::from_nanos(window)
     }
+}
+
+/// See [`Plan::cuts`]. Each block stands for a few evenly spaced points with a share of its records.
+fn cuts(blocks: impl Iterator<Item = Block>, workers: u64, length: u64) -> Vec<(u64, u64)> {
+    let target = SLICE_RECORDS.max(SLICE_RECORDS_PER_WORKER * workers);
+    let mut points = Vec::new();
+    for Block { times: (first, last), epochs, records } in blocks {
+        let parts = (u64::from(records) * workers).div_ceil(target);
+        points.extend((1..=parts).map(|part| {
+            let into_block = u128::from(last - first) * u128::from(part) / u128::from(parts);
+            Point {
+                time: first + into_block as u64,
+                epoch: epochs.0,
+                records: records / parts as u32,
+            }
+        }));
+    }
+    points.sort_unstable();
+    let mut least_later = u64::MAX;
+    for point in points.iter_mut().rev() {
+        least_later = least_later.min(point.epoch);
+        point.epoch = least_later;
+    }
+
+    let (mut cuts, mut records, mut epoch) = (Vec::new(), 0, 0);
+    for (point, next) in points.iter().zip(points.iter().skip(1)) {
+        records += u64::from(point.records);
+        if records >= target && point.time < next.time {
+            cuts.push((point.time, epoch));
+            (records, epoch) = (0, next.epoch);
+        }
+    }
+    cuts.push((length, epoch));
+    cuts
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Point {
+    time: u64,
+    epoch: u64,
+    records: u32,
 }
