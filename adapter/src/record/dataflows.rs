@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use tautline_logformat::sample::Frontier;
 
 use super::dataflow::Dataflow;
-use crate::collect::{Port, Shape};
+use crate::collect::{Port, Raw, Shape, What};
 
 /// How long an epoch may stay open before the recording says who holds it, and again each time.
 const STALL_NS: u64 = 1_000_000_000;
@@ -16,9 +16,16 @@ const STALL_NS: u64 = 1_000_000_000;
 /// This worker's inputs have moved past `epoch`.
 pub struct InputEnded {
     pub epoch: u64,
-    /// Whether the program's own code moved them, not a source operator.
-    pub by_handle: bool,
+    pub moved: Moved,
+}
+
+/// The latest move of a dataflow's inputs.
+#[derive(Clone, Copy)]
+pub struct Moved {
+    /// When timely announced it, which is at the end of the step.
     pub seen_at: u64,
+    /// When the last source operator among them ran. `None` if the program's own code moved all.
+    pub by_source_at: Option<u64>,
 }
 
 struct Tracked {
@@ -35,8 +42,7 @@ pub struct Dataflows {
     furthest: u64,
     changed: Vec<u64>,
     unsettled: bool,
-    /// When an input last moved, and whether through a handle.
-    input_moved: (u64, bool),
+    input_moved: Moved,
     /// The first epoch whose input has not been said to end.
     input_open: u64,
     manual: bool,
@@ -54,7 +60,7 @@ impl Dataflows {
             furthest: 0,
             changed: Vec::new(),
             unsettled: false,
-            input_moved: (now, false),
+            input_moved: Moved { seen_at: now, by_source_at: Some(now) },
             input_open: 0,
             manual,
             epoch: 0,
@@ -109,15 +115,27 @@ impl Dataflows {
         }
     }
 
+    /// `log` is the round up to and including the change.
     #[inline]
-    pub fn capability(&mut self, scope: u64, node: u32, epoch: u64, change: i32, time: u64) {
-        let Some(Tracked { dataflow, .. }) = self.live.get_mut(&scope) else { return };
+    pub fn capability(&mut self, (scope, node): (u64, u32), epoch: u64, change: i32, log: &[Raw]) {
+        let Some((Tracked { dataflow, .. }, now)) = self.live.get_mut(&scope).zip(log.last())
+        else {
+            return;
+        };
         dataflow.capability(node, epoch, change);
-        if dataflow.shape.is_input(node) {
-            let others = self.input_moved.0 != time || self.input_moved.1;
-            self.input_moved = (time, others && dataflow.shape.is_handle(node));
-            self.touch(scope);
+        if !dataflow.shape.is_input(node) {
+            return;
         }
+        if self.input_moved.seen_at != now.time {
+            self.input_moved = Moved { seen_at: now.time, by_source_at: None };
+        }
+        if !dataflow.shape.is_handle(node) {
+            let source = dataflow.shape.nodes[node as usize].id;
+            let ran = log.iter().rfind(|raw| matches!(raw.what, What::Stop(id) if id == source));
+            let moved = &mut self.input_moved.by_source_at;
+            *moved = Some(ran.unwrap_or(now).time).max(*moved);
+        }
+        self.touch(scope);
     }
 
     #[inline]
@@ -147,12 +165,8 @@ impl Dataflows {
         if self.epoch != self.settled_epoch {
             (self.settled_epoch, self.since) = (self.epoch, now);
         }
-        let (seen_at, by_handle) = self.input_moved;
-        (self.input_open > input_was_open && !self.manual).then(|| InputEnded {
-            epoch: self.input_open - 1,
-            by_handle,
-            seen_at,
-        })
+        (self.input_open > input_was_open && !self.manual)
+            .then(|| InputEnded { epoch: self.input_open - 1, moved: self.input_moved })
     }
 
     fn settle_one(&mut self, id: u64) {

@@ -107,15 +107,16 @@ impl Recorder {
         if self.live {
             let plan = self.timeline.plan(round, &mut self.meter, &self.dataflows);
             self.timeline.begin(&plan);
-            for raw in round.events {
-                self.follow(raw, &mut closed);
+            for (index, raw) in round.events.iter().enumerate() {
+                self.follow(&round.events[..=index], &mut closed);
                 self.timeline.event(raw, &plan);
             }
             self.settle(round.end);
             self.timeline.end(round, &plan, || CLOCK.now());
             self.meter.rest(self.timeline.now());
         } else {
-            round.events.iter().for_each(|raw| self.follow(raw, &mut closed));
+            (0..round.events.len())
+                .for_each(|last| self.follow(&round.events[..=last], &mut closed));
             self.settle(round.end);
             self.timeline.skip(round);
         }
@@ -139,15 +140,17 @@ impl Recorder {
         self.live || self.coverage.is_watching()
     }
 
-    /// Keeps what must be known even while nobody reads: epochs, sizes and live dataflows.
+    /// Takes from the last event of `log` what must be known even while nobody reads: epochs,
+    /// sizes and live dataflows.
     #[inline]
-    fn follow(&mut self, raw: &Raw, closed: &mut Vec<Shape>) {
+    fn follow(&mut self, log: &[Raw], closed: &mut Vec<Shape>) {
+        let Some(raw) = log.last() else { return };
         match raw.what {
             What::Pointstamp { scope, port, epoch, change } => {
                 return self.dataflows.pointstamp(scope, port, epoch, change);
             }
             What::Capability { scope, node, epoch, change } => {
-                return self.dataflows.capability(scope, node, epoch, change, raw.time);
+                return self.dataflows.capability((scope, node), epoch, change, log);
             }
             What::Batch { operator, read, written } if self.dataflows.holds(operator) => {
                 self.arrangements.batch(operator, read, written);

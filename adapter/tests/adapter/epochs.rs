@@ -4,6 +4,7 @@ use tautline_logformat::ActivityType::DataMessage;
 use tautline_logformat::sample::{Frontier, Reading};
 use tautline_timely::{Builder, mark_epoch};
 use timely::dataflow::InputHandleVec;
+use timely::dataflow::operators::generic::source;
 use timely::dataflow::operators::{Concat, Probe};
 
 use crate::programs::{Exchanger, compute, idle, record, record_with, stage};
@@ -33,6 +34,25 @@ fn each_epoch_is_found_and_its_input_ends_before_its_work() {
             assert!(fed.timestamp <= ended && ended + 1_000_000 <= worked.timestamp, "{epoch}");
         }
     }
+}
+
+#[test]
+fn a_source_operators_input_ends_before_the_work_in_the_same_step() {
+    let run = record(1, |worker| {
+        worker.dataflow::<u64, _, _>(|scope| {
+            let numbers = source(scope, "Source", |capability, _| {
+                let mut capability = Some(capability);
+                move |output| {
+                    capability.take().into_iter().for_each(|at| output.session(&at).give(1))
+                }
+            });
+            stage(numbers, "Work", || compute(5)).probe();
+        });
+    });
+    let (worker, work) = (&run[0], Some(run[0].operator("Work").operator_id));
+    let ended = worker.samples.iter().find(|s| s.sample == Reading::InputEnded(0)).unwrap();
+    let worked = worker.events.iter().rfind(|event| event.operator_id() == work).unwrap();
+    assert!(ended.timestamp + 5_000_000 <= worked.timestamp);
 }
 
 #[test]
