@@ -1,7 +1,7 @@
 //! What recording costs the recorded program, in processor time with the writer's included.
 //!
-//! Each workload runs with and without recording in turn. A figure is the median ratio of those
-//! pairs, so that a machine whose speed drifts affects both sides alike.
+//! Each run with logging lies between two without, and is divided by their mean, so that a machine
+//! whose speed drifts affects both sides alike. A figure is the median of those ratios.
 
 use std::fs::File;
 use std::path::Path;
@@ -21,38 +21,47 @@ const WORKLOADS: [(&str, &str, &str); 3] = [
     ("an exchange that does no work", "bare-exchange --batch 1000 --epochs 30000", "at most 1.9x"),
 ];
 
+/// What a row calls it, its value of `TAUTLINE`, and its flags. The first has the targets.
+const WAYS: [(&str, &str, &[&str]); 4] = [
+    ("Recording", "record:usual", &[]),
+    ("With `only_listed_timestamps`", "record:listed", &["--only-listed"]),
+    ("`listen`, nobody attached", "listen", &[]),
+    ("Floor, three loggers that do nothing", "off", &["--discard-logs"]),
+];
+
 /// Measures each workload on `workers` workers, `repeats` times.
 pub fn rows(workers: usize, repeats: usize) -> Result<Vec<Row>> {
-    let [mut recording, mut listing, mut listening, mut sizes] = [(); 4].map(|()| Vec::new());
+    let mut rows = Vec::new();
     for (name, line, target) in WORKLOADS {
-        let run = |setting: &str, flags: &[&str]| {
-            let mut words = line.split(' ');
-            let mut command = Command::new(sibling(words.next().unwrap_or_default())?);
-            command.args(words).args(flags).arg(format!("-w{workers}")).env("TAUTLINE", setting);
-            cpu_time(&mut command).map(|time| time.as_secs_f64())
-        };
-        let [mut recorded, mut listed, mut listened, mut size] = [(); 4].map(|()| Vec::new());
+        let (mut ratios, mut sizes) = (WAYS.map(|_| Vec::new()), Vec::new());
         for _ in 0..repeats {
             let folder = tempfile::tempdir()?;
-            let into = |name| format!("record:{}", folder.path().join(name).display());
-            let with_recording = run(&into("usual"), &[])?;
-            let plain = run("", &[])?;
-            recorded.push(with_recording / plain);
-            listed.push(run(&into("listed"), &["--only-listed"])? / plain);
-            listened.push(run("listen", &[])? / plain);
-            size.push(bytes_per_record(&folder.path().join("usual"))?);
+            let run = |setting: &str, flags: &[&str]| {
+                let mut words = line.split(' ');
+                let mut command = Command::new(sibling(words.next().unwrap_or_default())?);
+                command.args(words).args(flags).arg(format!("-w{workers}"));
+                command.env("TAUTLINE", setting).current_dir(folder.path());
+                cpu_time(&mut command).map(|time| time.as_secs_f64())
+            };
+            let mut before = run("off", &[])?;
+            for ((_, setting, flags), ratios) in WAYS.iter().zip(&mut ratios) {
+                let (logged, after) = (run(setting, flags)?, run("off", &[])?);
+                ratios.push(2.0 * logged / (before + after));
+                before = after;
+            }
+            sizes.push(bytes_per_record(&folder.path().join("usual"))?);
         }
-        recording.push(Row::new(format!("Recording {name}"), ratio(recorded), target));
-        listing.push(Row::new(format!("With `only_listed_timestamps`: {name}"), ratio(listed), ""));
-        listening.push(Row::new(format!("`listen`, nobody attached: {name}"), ratio(listened), ""));
-        let size = format!("{:.2} bytes a record", median(size));
-        sizes.push(Row::new(format!("Size on disk: {name}"), size, "at most 6"));
+        for (((way, ..), ratios), target) in WAYS.iter().zip(ratios).zip([target, "", "", ""]) {
+            rows.push(Row::new(format!("{way}: {name}"), ratio(ratios), target));
+        }
+        let size = format!("{:.2} bytes a record", median(sizes));
+        rows.push(Row::new(format!("Size on disk: {name}"), size, "at most 6"));
     }
 
     ensure!(std::env::var_os("TAUTLINE").is_none(), "unset TAUTLINE before running this");
     let unset = (0..repeats).map(|_| exchange(true) / exchange(false)).collect();
-    recording.push(Row::new("`attach` with `TAUTLINE` unset", ratio(unset), "none measurable"));
-    Ok([recording, listing, listening, sizes].into_iter().flatten().collect())
+    rows.push(Row::new("`attach` with `TAUTLINE` unset", ratio(unset), "none measurable"));
+    Ok(rows)
 }
 
 /// The median, and the range that shows how far to trust it.

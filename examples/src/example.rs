@@ -6,9 +6,9 @@ use clap::error::ErrorKind;
 use clap::{ArgAction, CommandFactory, FromArgMatches, Parser};
 use tautline_timely::Builder;
 use timely::dataflow::ProbeHandle;
-use timely::order::Product;
 use timely::worker::Worker;
 
+use crate::floor::{Inner, discard_logs};
 use crate::{Cost, Input};
 
 /// An example program.
@@ -56,6 +56,9 @@ struct Flags {
     /// In a benchmark's workload, observe only the timestamp types that it uses
     #[arg(long)]
     only_listed: bool,
+    /// In a benchmark's workload, have timely log what any profiler needs, and throw it away
+    #[arg(long)]
+    discard_logs: bool,
     /// Print help
     #[arg(long, action = ArgAction::Help)]
     help: Option<bool>,
@@ -88,6 +91,7 @@ impl Example {
             even: flags.even,
             spin: flags.spin,
             only_listed: flags.only_listed,
+            discard_logs: flags.discard_logs,
             costs,
         };
 
@@ -111,17 +115,21 @@ pub struct Run {
     pub even: bool,
     spin: bool,
     only_listed: bool,
+    discard_logs: bool,
     costs: Vec<Cost>,
 }
 
 impl Run {
-    /// The adapter's settings for a benchmark's workload: those of `attach`, or `--only-listed`.
-    pub fn builder(&self) -> Builder {
-        if !self.only_listed {
-            return Builder::new();
+    /// Attaches to a benchmark's workload, as `--only-listed` or `--discard-logs` ask.
+    pub fn attach(&self, worker: &Worker) {
+        if self.discard_logs {
+            discard_logs(worker);
+        } else if self.only_listed {
+            let listed = Builder::new().root_timestamp::<u64>(|time| *time);
+            listed.timestamp::<Inner>().only_listed_timestamps().attach(worker);
+        } else {
+            tautline_timely::attach(worker);
         }
-        let listed = Builder::new().root_timestamp::<u64>(|time| *time);
-        listed.timestamp::<Product<u64, u64>>().only_listed_timestamps()
     }
 
     /// The planted cost of this name, after any `--speedup`.

@@ -7,6 +7,7 @@
 
 mod cost;
 mod example;
+mod floor;
 
 pub use cost::{Cost, Plant};
 pub use example::{Example, Run};

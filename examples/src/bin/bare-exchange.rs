@@ -8,7 +8,7 @@ const EXAMPLE: Example =
 
 fn main() {
     EXAMPLE.execute(|worker, run| {
-        run.builder().attach(worker);
+        run.attach(worker);
 
         let mut input = Input::new();
         let probe =

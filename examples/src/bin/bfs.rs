@@ -17,7 +17,7 @@ const EXAMPLE: Example = Example {
 
 fn main() {
     EXAMPLE.execute(|worker, run| {
-        run.builder().attach(worker);
+        run.attach(worker);
 
         let (mut roots, mut edges, probe) = worker.dataflow::<u64, _, _>(|scope| {
             let (root_input, roots) = scope.new_collection::<u32, isize>();
