@@ -3,23 +3,27 @@
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, Once};
+use std::process::ExitCode;
+use std::sync::{Mutex, Once};
 
 use anyhow::{Context, Result, ensure};
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
+use tempfile::NamedTempFile;
+
+use crate::panics::lock;
+
+/// The exit status for wrong usage, or input that gives no result.
+pub const NO_RESULT: u8 = 2;
+pub const STDOUT_FAILED: &str = "cannot write to standard output";
 
 /// The temporary files of the outputs being written.
 static UNFINISHED: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 
-fn unfinished() -> MutexGuard<'static, Vec<PathBuf>> {
-    UNFINISHED.lock().unwrap_or_else(|poisoned| poisoned.into_inner())
-}
-
 /// Ends the process from any thread, and leaves no half-written output.
 pub fn exit(status: i32) -> ! {
     // The lock is kept, so that no other thread starts or finishes a file meanwhile.
-    let files = unfinished();
+    let files = lock(&UNFINISHED);
     files.iter().for_each(|path| drop(fs::remove_file(path)));
     std::process::exit(status)
 }
@@ -27,26 +31,37 @@ pub fn exit(status: i32) -> ! {
 /// Reports an error that a background thread cannot hand back, and exits.
 pub fn abort(message: &str) -> ! {
     crate::text::error(message);
-    exit(crate::NO_RESULT.into())
+    exit(NO_RESULT.into())
 }
 
 /// Runs `write` on standard output. Colours are dropped unless it is a terminal that wants them.
 pub fn to_stdout(write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
-    finish(BufWriter::new(anstream::stdout().lock()), write)
+    buffered(anstream::stdout(), |out| write(out)).context(STDOUT_FAILED)
 }
 
 /// Prints `value` as JSON.
 pub fn print_json(value: &impl serde::Serialize) -> Result<()> {
-    finish(BufWriter::new(io::stdout().lock()), |out| {
-        serde_json::to_writer_pretty(&mut *out, value)?;
-        Ok(writeln!(out)?)
+    to_file(Path::new("-"), |out| write_json(out, value))
+}
+
+pub fn write_json(out: &mut dyn Write, value: &impl serde::Serialize) -> Result<()> {
+    serde_json::to_writer_pretty(&mut *out, value)?;
+    Ok(writeln!(out)?)
+}
+
+/// Whoever reads the output has seen enough, as `head` does.
+pub fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    error.chain().any(|cause| {
+        let json =
+            cause.downcast_ref::<serde_json::Error>().and_then(|error| error.io_error_kind());
+        json.or(cause.downcast_ref().map(io::Error::kind)) == Some(io::ErrorKind::BrokenPipe)
     })
 }
 
 /// The exit status of a gate. A failure stands even if nobody read what was `printed`.
-pub fn verdict(passed: bool, printed: Result<()>) -> Result<std::process::ExitCode> {
+pub fn verdict(passed: bool, printed: Result<()>) -> Result<ExitCode> {
     match printed {
-        Err(error) if !crate::is_closed_pipe(&error) => Err(error),
+        Err(error) if !is_closed_pipe(&error) => Err(error),
         _ => Ok(u8::from(!passed).into()),
     }
 }
@@ -78,44 +93,46 @@ pub fn to_file(
 ) -> Result<()> {
     let failed = || format!("cannot write {}", path.display());
     if path == Path::new("-") {
-        return finish_send(io::stdout(), write);
+        return buffered(io::stdout(), write).context(STDOUT_FAILED);
     }
     ensure!(!path.is_dir(), "{}: it is a folder", failed());
+    let old = path.metadata().ok();
     // A device or a pipe cannot be replaced, and keeps nothing half-written.
-    if path.metadata().is_ok_and(|metadata| !metadata.is_file()) {
-        return finish_send(File::create(path).with_context(failed)?, write).with_context(failed);
+    if old.as_ref().is_some_and(|old| !old.is_file()) {
+        return buffered(File::create(path).with_context(failed)?, write).with_context(failed);
     }
-    clean_up_on_signals();
     let target = path.canonicalize().unwrap_or(path.to_owned());
-    let folder =
-        target.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    let temporary = {
-        let mut unfinished = unfinished();
-        let temporary = tempfile::Builder::new()
-            .prefix(".tautline-")
-            .make_in(folder, |path| File::create_new(path))
-            .map_err(|error| io::Error::from(error.kind()))
-            .with_context(failed)?;
-        unfinished.push(temporary.path().to_owned());
-        temporary
-    };
-    finish_send(temporary.as_file(), write).with_context(failed)?;
+    let temporary = temporary_beside(&target).with_context(failed)?;
+    if let Some(old) = old {
+        // Some file systems have no permissions to keep.
+        let _ = temporary.as_file().set_permissions(old.permissions());
+    }
+    buffered(temporary.as_file(), write).with_context(failed)?;
     temporary.persist(&target).map_err(|error| error.error).with_context(failed)?;
     Ok(())
 }
 
-fn finish(mut out: impl Write, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
-    write(&mut out)?;
-    Ok(out.flush()?)
-}
-
-fn finish_send(
+fn buffered(
     out: impl Write + Send,
     write: impl FnOnce(&mut (dyn Write + Send)) -> Result<()>,
 ) -> Result<()> {
     let mut out = BufWriter::with_capacity(1 << 16, out);
     write(&mut out)?;
     Ok(out.flush()?)
+}
+
+/// A new file that goes away when it is dropped, or when the process ends early.
+fn temporary_beside(target: &Path) -> io::Result<NamedTempFile> {
+    clean_up_on_signals();
+    let folder = target.parent().filter(|parent| !parent.as_os_str().is_empty());
+    let mut unfinished = lock(&UNFINISHED);
+    let temporary = tempfile::Builder::new()
+        .prefix(".tautline-")
+        .make_in(folder.unwrap_or(Path::new(".")), |path| File::create_new(path))
+        // The library's message has the temporary name, which means nothing to the user.
+        .map_err(|error| io::Error::from(error.kind()))?;
+    unfinished.push(temporary.path().to_owned());
+    Ok(temporary)
 }
 
 fn clean_up_on_signals() {

@@ -10,6 +10,7 @@ use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
 use crate::options::Format;
+use crate::{output, text};
 
 /// What to tell the user of a program that logged nothing.
 pub const HOW_TO_ATTACH: &str = "Add this line to it, before it builds a dataflow:
@@ -50,7 +51,7 @@ pub fn run(command: &mut Command) -> Result<ExitStatus> {
         for signal in signals.forever() {
             match still_running.upgrade() {
                 Some(_) => pass_on(signal, id),
-                None => crate::output::exit(128 + signal),
+                None => output::exit(128 + signal),
             }
         }
     });
@@ -68,8 +69,15 @@ pub fn pass_on(signal: i32, process: u32) {
     }
 }
 
-/// The program's failure as this process's exit status, in the way of a shell.
-pub fn failure(status: ExitStatus) -> Option<ExitCode> {
+/// This process's exit status: the program's failure, in the way of a shell, or else `own`.
+pub fn conclude(name: &str, status: ExitStatus, own: Result<ExitCode>) -> Result<ExitCode> {
+    if status.success() {
+        return own;
+    }
+    if let Err(error) = own {
+        text::error(&format!("{error:#}"));
+    }
+    text::warning(&format!("{name} ended with {status}"));
     let code = status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1);
-    (code != 0).then(|| ExitCode::from(code as u8))
+    Ok(ExitCode::from(code as u8))
 }

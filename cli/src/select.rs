@@ -15,27 +15,17 @@ const MOST_CANDIDATES: usize = 12;
 ///
 /// `name` is an id, a name, or the end of a path of scopes such as `Iterate/Join`.
 pub fn operators(profile: &Profile, name: &str) -> Result<BTreeSet<u64>> {
-    let catalog = &profile.catalog;
-    let known: BTreeSet<u64> =
-        catalog.operators.keys().chain(profile.operators.keys()).copied().collect();
+    let (catalog, known) = (&profile.catalog, profile.operator_ids());
     let path = |id: u64| format!("/{}/{}", catalog.scopes(id).join("/"), catalog.name(id));
     let (wanted, lower) = (format!("/{name}"), name.to_lowercase());
+    // The first that any operator passes decides.
     let tests: [&dyn Fn(u64) -> bool; 6] = [
         &|id| name.trim_start_matches('#').parse() == Ok(id),
         &|id| catalog.name(id) == name,
         &|id| path(id).ends_with(&wanted),
         &|id| catalog.title(id) == name,
         &|id| catalog.name(id).to_lowercase() == lower,
-        // `driver` for `(driver)`, and `Stage 1` for `Stage 1 (collect at job.py:33)`.
-        &|id| {
-            catalog
-                .name(id)
-                .to_lowercase()
-                .split(['(', ')'])
-                .map(str::trim)
-                .find(|part| !part.is_empty())
-                == Some(&lower)
-        },
+        &|id| first_words(&catalog.name(id).to_lowercase()) == Some(&lower),
     ];
     let matching = |test: &dyn Fn(u64) -> bool| {
         known.iter().copied().filter(|&id| test(id)).collect::<Vec<_>>()
@@ -43,9 +33,8 @@ pub fn operators(profile: &Profile, name: &str) -> Result<BTreeSet<u64>> {
     let (name, word) = (printable(name), &catalog.engine.operator);
     match tests.into_iter().map(matching).find(|found| !found.is_empty()).as_deref() {
         Some(&[one]) => {
-            Ok(matching(&|id| id == one || catalog.ancestors(id).any(|scope| scope == one))
-                .into_iter()
-                .collect())
+            let is_inside = |&id: &u64| id == one || catalog.ancestors(id).any(|it| it == one);
+            Ok(known.iter().copied().filter(is_inside).collect())
         }
         Some(several) => bail!(
             "{} are called {name}; give the id of one:{}",
@@ -60,13 +49,17 @@ pub fn operators(profile: &Profile, name: &str) -> Result<BTreeSet<u64>> {
     }
 }
 
+/// `driver` of `(driver)`, and `Stage 1` of `Stage 1 (collect at job.py:33)`.
+fn first_words(name: &str) -> Option<&str> {
+    name.split(['(', ')']).map(str::trim).find(|part| !part.is_empty())
+}
+
 /// The worker with this id or name.
 pub fn worker(profile: &Profile, name: &str) -> Result<u64> {
     let (catalog, workers) = (&profile.catalog, profile.workers.iter().copied());
     let by_id = workers.clone().find(|&id| name.parse() == Ok(id));
-    if let Some(id) =
-        by_id.or(workers.clone().find(|&id| catalog.worker(id).eq_ignore_ascii_case(name)))
-    {
+    let by_name = || workers.clone().find(|&id| catalog.worker(id).eq_ignore_ascii_case(name));
+    if let Some(id) = by_id.or_else(by_name) {
         return Ok(id);
     }
     let listed: String = workers

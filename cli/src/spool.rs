@@ -39,11 +39,10 @@ impl<T: Serialize + DeserializeOwned> Spool<T> {
 
     /// The items, first to last.
     pub fn forwards(self) -> Result<impl Iterator<Item = Result<T>>> {
-        let mut file =
-            self.file.into_inner().map_err(|error| error.into_error()).with_context(failed)?;
+        let (mut file, len) = self.finish()?;
         file.rewind()?;
         let mut file = BufReader::new(file);
-        Ok((0..self.len).map(move |_| {
+        Ok((0..len).map(move |_| {
             let length = read_length(&mut file)?;
             let item = read_item(&mut file, length);
             file.seek_relative(8)?;
@@ -53,16 +52,20 @@ impl<T: Serialize + DeserializeOwned> Spool<T> {
 
     /// The items, last to first.
     pub fn backwards(self) -> Result<impl Iterator<Item = Result<T>>> {
-        let mut file =
-            self.file.into_inner().map_err(|error| error.into_error()).with_context(failed)?;
+        let (mut file, len) = self.finish()?;
         let mut end = file.stream_position()?;
-        Ok((0..self.len).map(move |_| {
+        Ok((0..len).map(move |_| {
             file.seek(SeekFrom::Start(end - 8))?;
             let length = read_length(&mut file)?;
             end -= length + 16;
             file.seek(SeekFrom::Start(end + 8))?;
             read_item(&mut file, length)
         }))
+    }
+
+    fn finish(self) -> Result<(File, u64)> {
+        let file = self.file.into_inner().map_err(|error| error.into_error());
+        Ok((file.with_context(failed)?, self.len))
     }
 }
 

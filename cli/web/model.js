@@ -71,6 +71,7 @@
  * @property {number} longest_ns
  * @property {number} records_in
  * @property {number} records_out
+ * @property {number | null} ns_per_record
  * @property {number | null} skew
  * @property {string} [whereabouts]
  * @property {[worker: string, busy_ns: number, path_ns: number][]} busiest

@@ -20,7 +20,8 @@ async function watch(t, example, ...flags) {
   try {
     for await (const line of createInterface(profiler.stderr)) {
       const url = line.match(/http:\S+/)?.[0];
-      if (url) return await open(t, url);
+      // Terminals and chats often leave the last slash out of a link.
+      if (url) return await open(t, url.replace(/\/$/, ""));
     }
     assert.fail("tautline printed no URL");
   } finally {

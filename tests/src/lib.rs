@@ -8,6 +8,7 @@ use std::ffi::OsStr;
 use std::fs::File;
 use std::io::{Read, Seek};
 use std::net::TcpListener;
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::{Mutex, MutexGuard};
@@ -37,6 +38,22 @@ pub fn tautline<S: AsRef<OsStr>>(arguments: impl IntoIterator<Item = S>) -> Comm
     command.args(arguments).env_remove("TAUTLINE").env_remove("CLICOLOR_FORCE");
     command.stdin(Stdio::null());
     command
+}
+
+/// Caps one of the command's resources.
+pub fn cap(command: &mut Command, resource: i32, limit: u64) -> &mut Command {
+    let limit = libc::rlimit { rlim_cur: limit, rlim_max: limit };
+    // SAFETY: both calls may be made between `fork` and `exec`.
+    unsafe {
+        command.pre_exec(move || {
+            libc::signal(libc::SIGXFSZ, libc::SIG_IGN);
+            if libc::setrlimit(resource as _, &limit) == 0 {
+                Ok(())
+            } else {
+                Err(std::io::Error::last_os_error())
+            }
+        })
+    }
 }
 
 /// What a process printed, and how it ended.

@@ -1,6 +1,10 @@
 //! `analyze` and `what-if` as a user meets them.
 
-use std::process::Stdio;
+use std::fs::File;
+use std::io::Read;
+use std::os::fd::FromRawFd;
+use std::process::Command;
+use std::ptr::null_mut;
 
 use serde_json::json;
 use tautline_tests::rounds::{MS, Rounds};
@@ -44,6 +48,62 @@ fn the_text_leads_with_the_answer_and_fits_a_screen() {
         "{text}"
     );
     assert!(!text.contains('\x1b'), "{text}");
+}
+
+/// What `command` shows on a terminal of this many columns.
+fn on_a_terminal(mut command: Command, columns: u16) -> String {
+    let mut size = libc::winsize { ws_row: 24, ws_col: columns, ws_xpixel: 0, ws_ypixel: 0 };
+    let (mut screen, mut terminal) = (0, 0);
+    // SAFETY: the pointers outlive the call, and nothing else owns the descriptors that it opens.
+    let [mut screen, terminal] = unsafe {
+        let opened =
+            libc::openpty(&mut screen, &mut terminal, null_mut(), null_mut(), &raw mut size);
+        assert_eq!(opened, 0);
+        [screen, terminal].map(|descriptor| File::from_raw_fd(descriptor))
+    };
+    let mut child = command.env("NO_COLOR", "1").stdout(terminal).spawn().unwrap();
+    drop(command);
+    let mut shown = Vec::new();
+    // On Linux, the end of a terminal's output is an error.
+    let _ = screen.read_to_end(&mut shown);
+    assert!(child.wait().unwrap().success());
+    String::from_utf8(shown).unwrap()
+}
+
+#[test]
+fn the_tables_fit_the_terminal_and_lose_no_figure() {
+    let commands: [&[&str]; 5] = [
+        &["analyze", "iterate-reduce", "--slack", "--waits", "--epochs"],
+        &["analyze", "iterate-reduce", "--epoch", "2"],
+        &["analyze", "spark-skewed-key", "--operators", "--waits", "--epochs"],
+        &["what-if", "spark-skewed-key", "--speedup", "1=2"],
+        &["diff", "spark-skewed-key", "spark-slow-batches"],
+    ];
+    for arguments in commands {
+        let shown = |columns| {
+            let mut command = tautline(arguments);
+            command.current_dir(repository("datasets"));
+            on_a_terminal(command, columns)
+        };
+        let times = |text: &str| {
+            [" ns", " µs", " ms"].map(|unit| text.replace("\r\n", " ").matches(unit).count())
+        };
+        let wide = shown(300);
+        for columns in [60, 80] {
+            let text = shown(columns);
+            assert!(text.lines().all(|line| line.chars().count() <= columns.into()), "{text}");
+            assert_eq!(times(&text), times(&wide), "{text}");
+        }
+    }
+}
+
+#[test]
+fn each_epoch_has_a_row() {
+    let text = text(&["analyze", "--epochs"]).exits(0).stdout;
+    let rows: Vec<_> = text.lines().skip_while(|line| !line.starts_with("Epoch  ")).collect();
+    assert_eq!(rows[0], "Epoch        From   Length  Most of its path");
+    assert_eq!(rows[7], "6         60.0 ms  32.0 ms   94% Join in Iterate on worker 1");
+    assert_eq!(rows.len(), 11);
 }
 
 #[test]
@@ -262,20 +322,4 @@ fn bad_input_is_named_with_its_cause() {
         analyze(far, &[])["critical_path"]["by_worker"],
         json!([{"worker": 1_u64 << 63, "ns": 5}])
     );
-}
-
-#[test]
-fn a_closed_pipe_is_a_quiet_end() {
-    for format in ["text", "json"] {
-        let (reader, writer) = std::io::pipe().unwrap();
-        drop(reader);
-        let mut command = tautline(["analyze", "--epochs", "--format", format]);
-        let output = command
-            .arg(repository("tests/cases/barrier.jsonl"))
-            .stdout(writer)
-            .stderr(Stdio::piped())
-            .output()
-            .unwrap();
-        assert_eq!((output.status.code(), output.stderr), (Some(0), vec![]));
-    }
 }

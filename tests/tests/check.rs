@@ -194,6 +194,17 @@ fn a_mistake_is_reported_with_its_line_before_the_input_is_opened() {
 }
 
 #[test]
+fn rules_as_people_save_them_give_the_clean_answer() {
+    let answer = |rules| check(&[SLOW, SLOW], rules, &["--format", "json"]).exits(1).stdout;
+    let clean = answer("[[rule]]\nmeasure = 'skew'\nper = 'total'\nabove = 1.5\nfor = 2\n");
+    let saved = [
+        "\u{feff}[[rule]]\r\n\r\nmeasure = 'skew' # why\r\nper = 'total'\r\nabove = 1.5\r\nfor = 2",
+        "[[rule]]\nname = ''\nmeasure = 'SKEW'\nper = 'Total'\nabove = '1.5'\nfor = '2'\n",
+    ];
+    saved.into_iter().for_each(|rules| assert_eq!(answer(rules), clean, "{rules}"));
+}
+
+#[test]
 fn a_real_program_fails_the_rule_for_its_planted_bottleneck() {
     let (_turn, folder) = (alone(), TempDir::new().unwrap());
     let recording = folder.path().join("run");

@@ -219,3 +219,19 @@ fn a_change_in_part_of_a_run_does_not_pass_for_noise() {
     let slow_end = (0..1000).map(|epoch| if epoch < 820 { 1 } else { 100 });
     diff(&series([1; 1000]), &series(slow_end), &["--fail-above", "10%"]).exits(1);
 }
+
+#[test]
+fn an_operator_of_one_run_alone_is_added_or_removed_and_never_noise() {
+    // It works in one epoch only, as a hiccup would.
+    let epochs: Vec<_> = (0..40).map(|epoch| vec![10, if epoch == 7 { 50 } else { 0 }]).collect();
+    let (without, with) = (series([10; 40]), lines(&["Map", "Compact"], &epochs));
+    for (runs, end) in
+        [([&without, &with], "| added | +50.0 ms |"), ([&with, &without], "| removed | -50.0 ms |")]
+    {
+        let page = diff(runs[0], runs[1], &["--format", "markdown"]).exits(0).stdout;
+        assert!(
+            page.lines().any(|row| row.starts_with("| Compact |") && row.ends_with(end)),
+            "{page}"
+        );
+    }
+}

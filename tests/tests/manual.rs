@@ -13,22 +13,45 @@ fn pages() -> Vec<(PathBuf, String)> {
     paths.map(|path| (path.clone(), fs::read_to_string(path).unwrap())).collect()
 }
 
+/// A command line, up to a comment or a pipe.
+fn words(line: &str) -> impl Iterator<Item = &str> {
+    line.split_whitespace().take_while(|word| !["#", "|"].contains(word))
+}
+
+/// A page's first block of code in `language`.
+fn block<'a>(page: &'a str, language: &str) -> &'a str {
+    page.split(&format!("```{language}\n")).nth(1).unwrap().split("```").next().unwrap()
+}
+
+/// The manual's names for the reader's own runs are given to a dataset, and its rules to a file.
 #[test]
-fn every_command_on_a_dataset_succeeds() {
+fn every_command_on_a_recording_succeeds() {
     let folder = tempfile::tempdir().unwrap();
-    std::os::unix::fs::symlink(repository("datasets"), folder.path().join("datasets")).unwrap();
+    let link =
+        |name, to| std::os::unix::fs::symlink(repository(to), folder.path().join(name)).unwrap();
+    link("datasets", "datasets");
+    for name in ["run", "main", "branch"] {
+        link(name, "datasets/relay");
+    }
+    let alerts = fs::read_to_string(repository("docs/alerts.md")).unwrap();
+    fs::write(folder.path().join("rules.toml"), block(&alerts, "toml")).unwrap();
+
     let mut commands = 0;
     for (path, page) in pages() {
-        for line in
-            page.lines().filter(|line| line.starts_with("tautline ") && line.contains(" datasets/"))
-        {
-            let words = line.split_whitespace().skip(1).take_while(|word| *word != "#");
-            let finished = run(tautline(words).current_dir(folder.path()));
-            assert!(finished.status.success(), "{path:?}: {line}: {}", finished.stderr);
-            commands += 1;
+        for line in page.lines().filter_map(|line| line.strip_prefix("tautline ")) {
+            let words: Vec<_> = words(line).filter(|word| *word != "--open").collect();
+            let input = words.get(1).copied().unwrap_or("");
+            if input.starts_with("datasets/") || ["run", "main"].contains(&input) {
+                let finished = run(tautline(&words).current_dir(folder.path()));
+                // The reader's limits may not suit the dataset.
+                let most = i32::from(words[..2] == ["check", "run"]);
+                let is_result = finished.status.code().is_some_and(|code| code <= most);
+                assert!(is_result, "{path:?}: {line}: {}", finished.stderr);
+                commands += 1;
+            }
         }
     }
-    assert!(commands >= 10, "only {commands} commands were found");
+    assert!(commands >= 20, "only {commands} commands were found");
 }
 
 #[test]
@@ -36,9 +59,8 @@ fn the_readme_shows_what_its_first_command_prints() {
     let readme = fs::read_to_string(repository("README.md")).unwrap();
     let command =
         readme.lines().find_map(|line| line.strip_prefix("cargo run --release -- ")).unwrap();
-    let words = command.split_whitespace().take_while(|word| *word != "#");
-    let shown = readme.split("```text\n").nth(1).unwrap().split("```").next().unwrap();
-    assert_eq!(run(tautline(words).current_dir(repository(""))).exits(0).stdout, shown);
+    let printed = run(tautline(words(command)).current_dir(repository(""))).exits(0).stdout;
+    assert_eq!(printed, block(&readme, "text"));
 }
 
 #[test]

@@ -1,29 +1,9 @@
-//! Damaged input, extreme input and failing output, through the real binary.
+//! Damaged and extreme input, through the real binary.
 
 use std::fs;
-use std::os::unix::process::CommandExt;
-use std::path::Path;
-use std::process::Command;
 
 use serde_json::{Value, json};
-use tautline_tests::rounds::{MS, Rounds};
-use tautline_tests::{Running, eventually, repository, run, tautline};
-
-/// Caps one of the command's resources.
-fn cap(command: &mut Command, resource: i32, limit: u64) -> &mut Command {
-    let limit = libc::rlimit { rlim_cur: limit, rlim_max: limit };
-    // SAFETY: both calls may be made between `fork` and `exec`.
-    unsafe {
-        command.pre_exec(move || {
-            libc::signal(libc::SIGXFSZ, libc::SIG_IGN);
-            if libc::setrlimit(resource as _, &limit) == 0 {
-                Ok(())
-            } else {
-                Err(std::io::Error::last_os_error())
-            }
-        })
-    }
-}
+use tautline_tests::{repository, run, tautline};
 
 #[test]
 fn damage_gives_the_same_answer_an_incomplete_one_or_an_error() {
@@ -76,6 +56,9 @@ fn damage_gives_the_same_answer_an_incomplete_one_or_an_error() {
 #[cfg(target_os = "linux")]
 #[test]
 fn extreme_input_takes_little_memory_and_time() {
+    use tautline_tests::cap;
+    use tautline_tests::rounds::{MS, Rounds};
+
     let capped = |lines: Vec<Value>, flags: &[&str]| {
         let mut trace = Rounds::new(0, &[]);
         trace.lines = lines;
@@ -106,66 +89,4 @@ fn extreme_input_takes_little_memory_and_time() {
         .map(|time| record(time, 0, "Start"))
         .chain((50_000..100_000).map(|time| record(time, 0, "End")));
     capped(nested.collect(), &["--strict"]).exits(0);
-}
-
-const WRITERS: [&[&str]; 3] =
-    [&["export", "--to", "jsonl"], &["export", "--to", "perfetto"], &["report"]];
-
-fn writer(arguments: &[&str], input: &Path, output: &Path) -> Command {
-    let mut command = tautline(arguments);
-    command.arg(input).arg("-o").arg(output);
-    command
-}
-
-#[test]
-fn output_that_cannot_be_written_leaves_what_was_there() {
-    let (folder, input) = (tempfile::tempdir().unwrap(), repository("datasets/relay"));
-    let output = folder.path().join("out.html");
-    fs::write(&output, "earlier").unwrap();
-    for arguments in WRITERS {
-        // As on a full disk, a write fails partway.
-        run(cap(&mut writer(arguments, &input, &output), libc::RLIMIT_FSIZE as _, 20_000))
-            .refuses(&["cannot"]);
-        run(&mut writer(arguments, &input, &output.join("under-a-file.html")))
-            .refuses(&["under-a-file.html"]);
-        assert_eq!(fs::read_to_string(&output).unwrap(), "earlier");
-        assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1, "{arguments:?}");
-    }
-}
-
-#[test]
-fn ctrl_c_leaves_no_half_written_output() {
-    let trace = Rounds::new(2, &["Map"]).repeat(20_000, |trace, _| trace.work(0, 0, MS, 1)).file();
-    let folder = tempfile::tempdir().unwrap();
-    let running = Running::start(&mut writer(WRITERS[1], trace.path(), &folder.path().join("out")));
-    let files = || fs::read_dir(folder.path()).unwrap().count();
-    eventually("writing has begun", || (files() > 0).then_some(()));
-    running.signal(libc::SIGINT);
-    running.finish().exits(128 + libc::SIGINT);
-    assert_eq!(files(), 0);
-}
-
-#[test]
-#[cfg(target_os = "linux")]
-fn an_input_on_standard_input_is_not_replaced() {
-    let trace = Rounds::new(1, &["Map"]).repeat(2, |trace, _| trace.work(0, 0, MS, 1)).file();
-    let mut command = writer(WRITERS[1], Path::new("-"), trace.path());
-    run(command.stdin(fs::File::open(trace.path()).unwrap())).refuses(&["is an input"]);
-}
-
-#[test]
-fn a_closed_pipe_ends_an_export_quietly_and_keeps_a_verdict() {
-    let cases: [(&[&str], _); 2] =
-        [(&["export", "--to", "jsonl", "-o", "-"], 0), (&["analyze", "--strict"], 1)];
-    for (arguments, status) in cases {
-        let (reader, writer) = std::io::pipe().unwrap();
-        drop(reader);
-        let mut command = tautline(arguments);
-        let output = command
-            .arg(repository("datasets/relay/worker-1.taut"))
-            .stdout(writer)
-            .output()
-            .unwrap();
-        assert_eq!(output.status.code(), Some(status), "{arguments:?}");
-    }
 }

@@ -1,9 +1,12 @@
 //! What must stay as it is: old recordings open, and the JSON and the flags keep their form.
 
 use std::fs;
+use std::io::Write;
+use std::net::TcpStream;
 
 use serde_json::Value;
-use tautline_tests::{analyze, repository, run, tautline};
+use tautline_tests::rounds::{MS, Rounds};
+use tautline_tests::{Running, analyze, eventually, repository, run, tautline};
 
 /// Compares with a file in `tests/snapshots`, or renews it under `SNAPSHOTS=overwrite`.
 #[track_caller]
@@ -72,6 +75,20 @@ fn the_json_keeps_its_form() {
             run(command.args(["--format", "json"]).current_dir(repository("tests/cases"))).stdout;
         assert_snapshot(&format!("{}.json", arguments[0]), &printed);
     }
+}
+
+#[test]
+fn the_live_lines_keep_their_form() {
+    let mut watch = tautline("watch --format json --listen 127.0.0.1:0 --max-epoch 1ms".split(' '));
+    let watch = Running::start(watch.env_remove("TAUTLINE_TOKEN"));
+    let address = eventually("it listens", || {
+        Some(watch.so_far()[1].split_once("Listening on ")?.1.split_once(".\n")?.0.to_owned())
+    });
+    let trace = Rounds::new(2, &["Map"]).repeat(1, |trace, _| trace.work(0, 0, 2 * MS, 1));
+    let lines: String = trace.lines.iter().map(|line| format!("{line}\n")).collect();
+    let stream = format!("{{\"workers\": 2}}\n{lines}");
+    TcpStream::connect(address).unwrap().write_all(stream.as_bytes()).unwrap();
+    assert_snapshot("watch.jsonl", &watch.finish().exits(1).stdout);
 }
 
 #[test]

@@ -6,7 +6,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use serde_json::Value;
-use tautline_tests::{Finished, eventually, repository, run, tautline};
+use tautline_tests::{Finished, analyze, eventually, repository, run, tautline};
 use tempfile::TempDir;
 
 /// A folder with two good runs and a bad one.
@@ -46,12 +46,6 @@ fn a_failure_leaves_the_earlier_report_and_nothing_else() {
     report(&folder, &["bad.jsonl"]).refuses(&["bad.jsonl", "line 1"]);
     report(&folder, &["relay.jsonl", "-o", "missing/report.html"]).refuses(&["cannot write"]);
     report(&folder, &["bad.jsonl", "gone.jsonl", "-o", "all"]).refuses(&["none of the runs"]);
-
-    // The disk fills up halfway through the page.
-    let mut limited = std::process::Command::new("sh");
-    limited.args(["-c", r#"trap '' XFSZ; ulimit -f 64; exec "$0" report decoy.jsonl"#]);
-    run(limited.arg(tautline_tests::binary("tautline")).current_dir(&folder))
-        .refuses(&["cannot write report.html"]);
     assert_eq!((files(&folder), data(&folder, "report.html")), (before, page));
 }
 
@@ -121,6 +115,19 @@ fn a_crowded_epoch_is_thinned_and_keeps_its_totals_and_its_long_activity() {
     assert!(timeline["resolution_ns"] != 0 && spans.len() < 70_000);
     assert_eq!((total(0), total(4)), (timeline["end_ns"].as_u64().unwrap(), 69_999));
     assert!(spans.iter().any(|span| span[0] == 50_000 && span[2] == "18446744073709551615"));
+}
+
+#[test]
+fn time_per_record_counts_an_arrangements_records_and_not_its_batches() {
+    let (folder, input) = (runs(), repository("datasets/iterate-reduce"));
+    report(&folder, &[input.to_str().unwrap()]).exits(0);
+    let (shown, analysed) = (data(&folder, "report.html"), analyze(&input, &[]));
+    let (shown, analysed) = (&shown["operators"][0], &analysed["operators"][0]);
+    assert_eq!(
+        (&shown["name"], &shown["ns_per_record"]),
+        (&analysed["name"], &analysed["ns_per_record"])
+    );
+    assert_eq!((shown["ns_per_record"].as_f64().unwrap() / 1e3).round(), 140.0);
 }
 
 #[test]

@@ -7,6 +7,8 @@ use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde::de::value::{Error, StrDeserializer};
 use toml::{Spanned, Value};
 
 use super::rule::{Measure, Per, Rule};
@@ -25,9 +27,9 @@ struct Rules {
 #[serde(deny_unknown_fields, expecting = "a rule that begins with [[rule]]")]
 struct Entry {
     name: Option<Spanned<String>>,
-    measure: Spanned<Measure>,
+    measure: Spanned<String>,
     select: Option<Spanned<Selector>>,
-    per: Option<Spanned<Per>>,
+    per: Option<Spanned<String>>,
     above: Option<Spanned<Value>>,
     resolve_at: Option<Spanned<Value>>,
     #[serde(rename = "for")]
@@ -65,13 +67,8 @@ fn parse(text: &str) -> Result<Vec<Rule>, Mistake> {
         let rule = entry.rule(text)?;
         let span = entry.name.as_ref().map_or(entry.measure.span(), Spanned::span);
         if !names.insert(rule.name.clone()) {
-            return Err((
-                span,
-                format!(
-                    "another rule is called \"{}\": give this one a `name` of its own",
-                    rule.name
-                ),
-            ));
+            let advice = "give this one a `name` of its own";
+            return Err((span, format!("another rule is called \"{}\": {advice}", rule.name)));
         }
         rules.push(rule);
     }
@@ -80,8 +77,7 @@ fn parse(text: &str) -> Result<Vec<Rule>, Mistake> {
 
 impl Entry {
     fn rule(&self, text: &str) -> Result<Rule, Mistake> {
-        let measure = *self.measure.get_ref();
-        let word = text[self.measure.span()].trim_matches(['"', '\'']);
+        let (measure, word) = (choice(&self.measure)?, &self.measure.get_ref().to_lowercase());
         self.refuse_needless_keys(measure, word)?;
         let parse = |value: &Spanned<Value>| {
             let written = value.get_ref().as_str().unwrap_or(&text[value.span()]);
@@ -94,8 +90,9 @@ impl Entry {
                 return Err((self.measure.span(), "this rule needs a level, in `above`".into()));
             }
         };
-        let name = self.name.as_ref().map_or(word, |name| name.get_ref());
-        let mut rule = Rule::new(name.into(), measure, level, windows(&self.hold)?);
+        let name = self.name.as_ref().map(Spanned::get_ref).filter(|name| !name.trim().is_empty());
+        let mut rule =
+            Rule::new(name.unwrap_or(word).clone(), measure, level, windows(&self.hold)?);
         rule.resolve_hold = windows(&self.resolve_after)?.unwrap_or(rule.resolve_hold);
         if let Some(value) = &self.resolve_at {
             rule.resolve_level = parse(value)?;
@@ -109,7 +106,7 @@ impl Entry {
                 .map_err(|things| (select.span(), format!("{word} is not measured on {things}")))?;
         }
         if let Some(per) = &self.per {
-            rule.per = *per.get_ref();
+            rule.per = choice(per)?;
             if !measure.subjects().contains(&rule.per) {
                 let choices = format!("{:?}", measure.subjects()).to_lowercase();
                 return Err((per.span(), format!("for {word}, `per` is one of {choices}")));
@@ -136,9 +133,18 @@ impl Entry {
     }
 }
 
+/// One of the words that `T` has, in any letter case.
+fn choice<T: DeserializeOwned>(word: &Spanned<String>) -> Result<T, Mistake> {
+    let chosen = T::deserialize(StrDeserializer::<Error>::new(&word.get_ref().to_lowercase()));
+    chosen.map_err(|error| (word.span(), error.to_string()))
+}
+
 fn windows(value: &Option<Spanned<Value>>) -> Result<Option<u32>, Mistake> {
     let count = |value: &Spanned<Value>| {
-        let count = value.get_ref().as_integer().and_then(|count| u32::try_from(count).ok());
+        let count = match value.get_ref() {
+            Value::Integer(count) => u32::try_from(*count).ok(),
+            quoted => quoted.as_str().and_then(|count| count.parse().ok()),
+        };
         let mistake = || (value.span(), "expected a number of windows, 1 or more".into());
         count.filter(|&count| count > 0).ok_or_else(mistake)
     };

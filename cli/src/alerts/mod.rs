@@ -11,8 +11,10 @@ mod flags;
 mod measure;
 mod rule;
 mod selector;
+mod tracker;
 
 pub use alert::{Alert, State};
-pub use evaluator::{Evaluator, Outcome};
+pub use evaluator::Evaluator;
 pub use flags::Args;
 pub use rule::Rule;
+pub use tracker::Outcome;

@@ -1,20 +1,18 @@
 //! `tautline analyze`.
 
-use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Args;
-use serde::ser::{Error, SerializeSeq};
-use serde::{Serialize, Serializer};
+use serde::Serialize;
 use tautline_logformat::ProblemKind;
-use tautline_pag::Window;
+use tautline_pag::{Graph, Verdicts, Window};
 
-use crate::catalog::Catalog;
 use crate::engine::Session;
 use crate::findings::Advice;
+use crate::json::Streamed;
 use crate::options::{Analysis, Format};
 use crate::profile::{Chain, Profile, no_edges};
 use crate::spool::Spool;
@@ -126,9 +124,9 @@ impl Show {
                 text::wait_table(out, &profile)?;
             }
             if let Some(windows) = windows {
-                writeln!(out)?;
-                for window in windows.forwards()? {
-                    writeln!(out, "{}", text::window_line(&profile.catalog, &window?))?;
+                let table = text::WindowTable::begin(out, &profile)?;
+                for (window, index) in windows.forwards()?.zip(0..) {
+                    table.row(out, index, &window?)?;
                 }
             }
             Ok(())
@@ -138,22 +136,16 @@ impl Show {
 
 fn least_slack(session: &Session) -> Result<BTreeMap<u64, u64>> {
     let mut least = BTreeMap::new();
-    session.look_back(
-        |_| Ok(()),
-        |graph, verdicts| {
-            for edge in (0..graph.windows().len()).flat_map(|window| graph.edges(window)) {
-                if let (Some(operator), Some(slack)) =
-                    (edge.charge.operator(), verdicts.slack_ns(edge.place))
-                {
-                    least
-                        .entry(operator)
-                        .and_modify(|least: &mut u64| *least = slack.min(*least))
-                        .or_insert(slack);
-                }
-            }
-            Ok(())
-        },
-    )?;
+    let visit = |graph: Graph, verdicts: Verdicts| {
+        let edges = (0..graph.windows().len()).flat_map(|window| graph.edges(window));
+        let slacks = edges.filter_map(|it| it.charge.operator().zip(verdicts.slack_ns(it.place)));
+        for (operator, slack) in slacks {
+            let least = least.entry(operator).or_insert(slack);
+            *least = slack.min(*least);
+        }
+        Ok(())
+    };
+    session.look_back(|_| Ok(()), visit)?;
     Ok(least)
 }
 
@@ -165,51 +157,22 @@ fn print_json(Answer { profile, advice, windows, chain, slack }: Answer) -> Resu
         #[serde(skip_serializing_if = "Option::is_none")]
         chain: Option<json::Chain>,
         #[serde(skip_serializing_if = "Option::is_none")]
-        epochs: Option<Epochs<'a>>,
+        epochs: Option<Streamed<'a, json::Epoch>>,
         #[serde(skip_serializing_if = "Option::is_none")]
-        windows: Option<Epochs<'a>>,
+        windows: Option<Streamed<'a, json::Epoch>>,
     }
 
     let (catalog, mut analysis) = (&*profile.catalog, json::Analysis::new(&profile, &advice));
     for operator in &mut analysis.operators {
         operator.least_slack_ns = slack.as_ref().and_then(|slack| slack.get(&operator.id).copied());
     }
-    let all = windows.map(|windows| Epochs::Spooled(Cell::new(Some(windows)), catalog));
+    let windows = windows.map(Spool::forwards).transpose()?;
+    let epoch = |window: Result<Window>| Ok(json::Epoch::new(&window?, catalog));
+    let all = windows.map(|windows| Streamed::new(windows.map(epoch)));
     let (epochs, windows) = match json::Epoch::whole_run(&profile) {
-        Some(only) if all.is_some() => (Some(Epochs::One(Box::new(only))), all),
+        Some(only) if all.is_some() => (Some(Streamed::new([Ok(only)])), all),
         _ => (all, None),
     };
     let chain = chain.map(|chain| json::Chain::new(&chain, catalog));
     output::print_json(&Whole { analysis, chain, epochs, windows })
-}
-
-/// A list of epochs that is never in memory as a whole.
-enum Epochs<'a> {
-    Spooled(Cell<Option<Spool<Window>>>, &'a Catalog),
-    One(Box<json::Epoch>),
-}
-
-impl Serialize for Epochs<'_> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut list = serializer.serialize_seq(None)?;
-        match self {
-            Self::One(epoch) => list.serialize_element(epoch)?,
-            Self::Spooled(spool, catalog) => {
-                for window in spool
-                    .take()
-                    .map(Spool::forwards)
-                    .transpose()
-                    .map_err(S::Error::custom)?
-                    .into_iter()
-                    .flatten()
-                {
-                    list.serialize_element(&json::Epoch::new(
-                        &window.map_err(S::Error::custom)?,
-                        catalog,
-                    ))?;
-                }
-            }
-        }
-        list.end()
-    }
 }

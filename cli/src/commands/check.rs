@@ -1,20 +1,19 @@
 //! `tautline check`.
 
-use std::cell::RefCell;
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 use clap::Args;
-use serde::ser::{Error, SerializeSeq};
-use serde::{Serialize, Serializer};
+use serde::Serialize;
 use serde_json::value::RawValue;
 use tautline_logformat::Problem;
 
 use crate::alerts::{self, Alert, Evaluator, Outcome, State};
 use crate::catalog::short;
 use crate::engine::Session;
+use crate::json::Streamed;
 use crate::options::{Analysis, Format};
 use crate::profile::Profile;
 use crate::spool::Spool;
@@ -77,7 +76,9 @@ impl Check {
         })?;
 
         let rules: Vec<_> = evaluator.outcomes().collect();
-        let flawed = evaluator.warn_of_idle_rules() || !profile.problems.is_empty();
+        let idle = evaluator.idle_rules();
+        idle.iter().for_each(|warning| text::warning(warning));
+        let flawed = !idle.is_empty() || !profile.problems.is_empty();
         let passed = rules.iter().all(|rule| rule.fired == 0) && !(self.strict && flawed);
         let printed = match self.format {
             Format::Text => listing.print(&rules, &profile),
@@ -88,7 +89,7 @@ impl Check {
                 windows: profile.epochs.length.count(),
                 rules,
                 problems: &profile.problems,
-                alerts: Spooled(RefCell::new(Box::new(spool.forwards()?))),
+                alerts: Streamed::new(spool.forwards()?.map(|it| Ok(RawValue::from_string(it?)?))),
             }),
         };
         output::verdict(passed, printed)
@@ -147,8 +148,7 @@ impl Listing {
             let (all, windows) =
                 (counted(rules.len() as u64, "rule"), counted(profile.epochs.length.count(), word));
             writeln!(out, "{BOLD}{fired} of {all} fired in {windows}.{BOLD:#}\n")?;
-            let header = ["Rule", "Result", "Limit", "Worst"].map(String::from);
-            text::table(out, 2, header.into(), rules.iter().map(row))?;
+            text::table(out, 2, &["Rule", "Result", "Limit", "Worst"], rules.iter().map(row))?;
             if !self.lines.is_empty() {
                 writeln!(out, "\n{}", self.lines.join("\n"))?;
             }
@@ -171,19 +171,5 @@ struct Verdict<'a> {
     windows: u64,
     rules: Vec<&'a Outcome>,
     problems: &'a [Problem],
-    alerts: Spooled,
-}
-
-/// A list of JSON texts that is never in memory as a whole.
-struct Spooled(RefCell<Box<dyn Iterator<Item = Result<String>>>>);
-
-impl Serialize for Spooled {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut list = serializer.serialize_seq(None)?;
-        for text in &mut *self.0.borrow_mut() {
-            let item = text.and_then(|text| Ok(RawValue::from_string(text)?));
-            list.serialize_element(&item.map_err(S::Error::custom)?)?;
-        }
-        list.end()
-    }
+    alerts: Streamed<'a, Box<RawValue>>,
 }

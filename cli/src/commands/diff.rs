@@ -81,10 +81,7 @@ impl Diff {
             None | Some(Format::Text) => Ok(page.text(out)?),
             Some(Format::Markdown) => Ok(page.markdown(out)?),
             Some(Format::Html) => Ok(page.html(out)?),
-            Some(Format::Json) => {
-                serde_json::to_writer_pretty(&mut *out, &comparison)?;
-                Ok(writeln!(out)?)
-            }
+            Some(Format::Json) => output::write_json(out, &comparison),
         };
         let printed = match file {
             Some(path) => output::to_file(path, |out| {

@@ -107,17 +107,21 @@ impl Export {
 
     fn analysed(&self) -> Result<()> {
         let session = Session::open(&self.inputs, &self.analysis)?;
-        let (table, is_dot) = (self.table.unwrap_or_default(), matches!(self.target, Target::Dot));
+        let table = self.table.unwrap_or_default();
         if matches!(self.target, Target::Openpmd) {
             export::openpmd::ensure_fits(session.config.workers().len())?;
         }
-        let needs_edges = if is_dot { self.epoch.is_some() } else { table == Table::Edges };
+        let needs_edges = match self.target {
+            Target::Csv | Target::Parquet => table == Table::Edges,
+            Target::Dot => self.epoch.is_some(),
+            _ => true,
+        };
         let run =
             if needs_edges { Run::with_edges(&session)? } else { Run::without_edges(&session)? };
         warn_of(&run.profile.problems);
         output::to_file(&self.output, |out| match (self.target, self.epoch) {
-            (Target::Csv, _) => export::csv::write(Source(run, table), out),
-            (Target::Parquet, _) => export::parquet::write(Source(run, table), out),
+            (Target::Csv, _) => export::csv::write(Source { run, table }, out),
+            (Target::Parquet, _) => export::parquet::write(Source { run, table }, out),
             (Target::Openpmd, _) => export::openpmd::write(run, out),
             (Target::Dot, Some(epoch)) => export::dot::epoch(run, epoch, out),
             (Target::Dot, None) => export::dot::dataflow(&run.profile, out),

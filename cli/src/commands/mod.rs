@@ -14,7 +14,6 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
-pub use record::holds_recording;
 
 /// Tells you what held a parallel dataflow up, and what a fix would gain
 #[derive(Parser)]

@@ -1,18 +1,17 @@
 //! `tautline record`.
 
 use std::ffi::OsString;
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, ensure};
 use clap::Args;
-use tautline_logformat::recording::EXTENSION;
 
 use super::analyze::Show;
 use crate::engine::Session;
+use crate::folder::Folder;
 use crate::options::Analysis;
-use crate::{program, text, units};
+use crate::{program, units};
 
 const LEAST_CAP: u64 = 64_000;
 
@@ -54,50 +53,23 @@ impl Record {
             self.max_size.is_none_or(|bytes| bytes >= LEAST_CAP),
             "--max-size must be 64kB or more, to hold the names and some records"
         );
-        let (folder, existed) = (&self.output, self.output.exists());
-        let unusable = || format!("cannot record in {}", folder.display());
-        fs::create_dir_all(folder).with_context(unusable)?;
-        ensure!(
-            !holds_recording(folder).with_context(unusable)?,
-            "{} already holds a recording: choose another folder, or remove that one",
-            folder.display()
-        );
-        tempfile::tempfile_in(folder).with_context(unusable)?;
-
+        let folder = Folder::claim(&self.output)?;
         let mut destination = OsString::from("record:");
-        destination.push(folder.canonicalize().with_context(unusable)?);
+        destination.push(std::path::absolute(&folder.path)?);
         let mut command = program::command(&self.program, destination, self.show.format)?;
         command.envs(self.max_size.map(|bytes| ("TAUTLINE_MAX_BYTES", bytes.to_string())));
-        let status = program::run(&mut command);
-        if !existed {
-            // This removes it only if nothing was recorded.
-            let _ = fs::remove_dir(folder);
-        }
-        let status = status?;
-
-        let analysed = self.analyse(status.success());
-        let Some(failure) = program::failure(status) else { return analysed };
-        if let Err(error) = analysed {
-            text::error(&format!("{error:#}"));
-        }
-        text::warning(&format!("{} ended with {status}", self.program[0].display()));
-        Ok(failure)
+        let status = program::run(&mut command)?;
+        let name = command.get_program().display().to_string();
+        program::conclude(&name, status, self.analyze(&folder, &name, status.success()))
     }
 
-    fn analyse(&self, succeeded: bool) -> Result<ExitCode> {
-        if !holds_recording(&self.output).unwrap_or(false) {
-            let unless = if succeeded { "" } else { "It may have failed too early. If not: " };
-            bail!(
-                "{} recorded nothing. {unless}{}",
-                self.program[0].display(),
-                program::HOW_TO_ATTACH
-            );
-        }
-        self.show.run(&Session::open(std::slice::from_ref(&self.output), &self.analysis)?)
+    fn analyze(&self, folder: &Folder, name: &str, succeeded: bool) -> Result<ExitCode> {
+        let unless = if succeeded { "" } else { "It may have failed too early. If not: " };
+        ensure!(
+            folder.holds_recording().unwrap_or(false),
+            "{name} recorded nothing. {unless}{}",
+            program::HOW_TO_ATTACH
+        );
+        self.show.run(&Session::open(std::slice::from_ref(&folder.path), &self.analysis)?)
     }
-}
-
-pub fn holds_recording(folder: &Path) -> std::io::Result<bool> {
-    let mut files = fs::read_dir(folder)?.flatten();
-    Ok(files.any(|file| file.path().extension().is_some_and(|extension| extension == EXTENSION)))
 }

@@ -1,6 +1,5 @@
 //! `tautline report`.
 
-use std::collections::BTreeSet;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, Stdio};
@@ -92,7 +91,7 @@ impl Report {
             "{} is a file, and several runs need a folder",
             folder.display()
         );
-        let files = file_names(&self.inputs);
+        let files = Index::file_names(&self.inputs);
         for file in files.iter().map(String::as_str).chain([Index::FILE]) {
             output::ensure_not_input(&folder.join(file), &self.inputs)?;
         }
@@ -128,25 +127,6 @@ fn open_in_browser(path: &Path) -> Result<()> {
 
 fn write(path: &Path, source: Source<'_>) -> Result<()> {
     output::to_file(path, |out| Ok(render(out, source)?))
-}
-
-/// A name for each input's report that is safe in a link, and differs in more than letter case.
-fn file_names(inputs: &[PathBuf]) -> Vec<String> {
-    let mut taken = BTreeSet::from([Index::FILE.to_owned()]);
-    let name = |input: &PathBuf| {
-        let own = if input.is_dir() { input.file_name() } else { input.file_stem() };
-        let safe = |c: char| if c.is_alphanumeric() || "._".contains(c) { c } else { '-' };
-        let stem: String =
-            own.unwrap_or_default().to_string_lossy().chars().take(60).map(safe).collect();
-        let stem = Some(stem.trim_matches(['.', '-'])).filter(|s| !s.is_empty()).unwrap_or("run");
-        let (mut name, mut number) = (format!("{stem}.html"), 1);
-        while !taken.insert(name.to_lowercase()) {
-            number += 1;
-            name = format!("{stem}-{number}.html");
-        }
-        name
-    };
-    inputs.iter().map(name).collect()
 }
 
 fn rerun(inputs: &[PathBuf], analysis: &Analysis) -> Rerun {

@@ -1,13 +1,12 @@
 //! `tautline watch`.
 
 use std::ffi::OsString;
-use std::net::Ipv4Addr;
 use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Args;
 
-use crate::live::{self, Live, Program, Secret};
+use crate::live::{self, Live, Program, Secret, port};
 use crate::program;
 
 /// Say what holds a program up while it runs
@@ -33,8 +32,8 @@ pub struct Watch {
 
 impl Watch {
     pub fn run(self) -> Result<ExitCode> {
-        let listener = live::bind(self.listen.as_deref().unwrap_or("127.0.0.1:0"))?;
-        let mut address = listener.local_addr()?;
+        let listener = port::bind(self.listen.as_deref().unwrap_or(port::PRIVATE))?;
+        let address = listener.local_addr()?;
         // A port that is only for our own program is closed to everyone else.
         let token = match self.listen {
             Some(_) => Secret::from_environment(),
@@ -54,10 +53,8 @@ impl Watch {
             live.say(&format!("Start each process with TAUTLINE=connect:{host}"));
             return live.watch(listener, None);
         }
-        if address.ip().is_unspecified() {
-            address.set_ip(Ipv4Addr::LOCALHOST.into());
-        }
-        let mut command = program::command(&self.program, format!("connect:{address}"), format)?;
+        let destination = format!("connect:{}", port::from_here(address));
+        let mut command = program::command(&self.program, destination, format)?;
         command.envs(token.iter().map(|token| ("TAUTLINE_TOKEN", token.reveal())));
         live.watch(listener, Some(Program::start(&mut command)?))
     }

@@ -65,7 +65,7 @@ impl Change {
             change: (before_ns > 0).then(|| change_ns as f64 / before_ns as f64),
             noise_ns,
             machine_ns,
-            within_noise: size - machine_ns <= noise_ns.unwrap_or(0),
+            within_noise: size.saturating_sub(machine_ns) <= noise_ns.unwrap_or(0),
         }
     }
 

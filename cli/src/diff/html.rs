@@ -2,7 +2,8 @@
 
 use std::io::{Result, Write};
 
-use super::page::{Page, Row, Table};
+use super::page::{Page, Table};
+use super::row::Row;
 use crate::units::share;
 
 const STYLE: &str = include_str!("page.css");
@@ -39,15 +40,15 @@ impl Page {
     }
 }
 
-fn write_row(Row { cells, change, scale_ns }: &Row, out: &mut dyn Write) -> Result<()> {
-    let class = match change.change_ns {
-        _ if change.within_noise => "noise",
+fn write_row(row: &Row, out: &mut dyn Write) -> Result<()> {
+    let class = match row.verdict.direction() {
+        0 => "noise",
         1.. => "more",
         _ => "less",
     };
-    let cells: String = cells.iter().map(|it| format!("<td>{}</td>", escape(it))).collect();
+    let cells: String = row.cells().iter().map(|it| format!("<td>{}</td>", escape(it))).collect();
     let [before, after] =
-        [change.before_ns, change.after_ns].map(|ns| 100.0 * share(ns, *scale_ns));
+        [row.change.before_ns, row.change.after_ns].map(|ns| 100.0 * share(ns, row.scale_ns));
     writeln!(
         out,
         r#"<tr class="{class}">{cells}<td><i style="width:{before:.1}%"></i><i style="width:{after:.1}%"></i></td></tr>"#

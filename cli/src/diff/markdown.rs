@@ -14,7 +14,7 @@ impl Page {
                 cells.iter().map(|cell| format!("| {} ", escape(cell))).collect::<String>()
             };
             writeln!(out, "\n{}|\n|:--{}|", line(header), "|--:".repeat(header.len() - 1))?;
-            rows.iter().try_for_each(|row| writeln!(out, "{}|", line(&row.cells)))?;
+            rows.iter().try_for_each(|row| writeln!(out, "{}|", line(&row.cells())))?;
         }
         writeln!(out)?;
         self.notes.iter().try_for_each(|note| writeln!(out, "- {}", escape(note)))

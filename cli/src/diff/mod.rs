@@ -9,6 +9,8 @@ mod markdown;
 mod noise;
 mod page;
 mod pairing;
+mod row;
+mod sentences;
 mod side;
 
 pub use comparison::Comparison;

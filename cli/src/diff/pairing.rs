@@ -4,7 +4,7 @@
 //! Operators pair within paired scopes, by name. Namesakes keep their order, and where one run has
 //! more of them, those pair that are most alike.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use crate::profile::Profile;
 use crate::units::share;
@@ -24,21 +24,11 @@ pub struct Tree<'a> {
 impl<'a> Tree<'a> {
     pub fn new(profile: &'a Profile) -> Self {
         let mut tree = Self { profile, scopes: BTreeMap::new() };
-        for id in tree.ids() {
+        for id in profile.operator_ids() {
             let names = tree.scopes.entry(tree.scope(id)).or_default();
             names.entry(profile.catalog.name(id)).or_default().push(id);
         }
         tree
-    }
-
-    fn ids(&self) -> BTreeSet<u64> {
-        self.profile
-            .catalog
-            .operators
-            .keys()
-            .chain(self.profile.operators.keys())
-            .copied()
-            .collect()
     }
 
     fn scope(&self, id: u64) -> Option<u64> {
@@ -87,7 +77,7 @@ impl Traits {
 /// Every operator of both runs, once.
 pub fn pair([before, after]: &[Tree; 2]) -> Vec<Pair> {
     let (mut pairs, mut scopes) = (Vec::new(), vec![(None, None)]);
-    let mut left = [before.ids(), after.ids()];
+    let mut left = [before, after].map(|tree| tree.profile.operator_ids());
     while let Some((old, new)) = scopes.pop() {
         for (name, olds) in before.scopes.get(&old).into_iter().flatten() {
             let Some(news) = after.scopes.get(&new).and_then(|it| it.get(name)) else { continue };

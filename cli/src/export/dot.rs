@@ -31,8 +31,7 @@ fn label(lines: &[&str]) -> String {
 pub fn dataflow(profile: &Profile, out: &mut dyn Write) -> Result<()> {
     let catalog = &profile.catalog;
     let ends = catalog.channels.values().flat_map(|channel| [channel.from, channel.to]);
-    let known = catalog.operators.keys().chain(profile.operators.keys()).copied();
-    let ids: BTreeSet<u64> = known.chain(ends).collect();
+    let ids: BTreeSet<u64> = profile.operator_ids().into_iter().chain(ends).collect();
     let parent = |id: u64| {
         let shallow = catalog.ancestors(id).nth(DEEPEST).is_none();
         catalog.ancestors(id).next().filter(|parent| shallow && ids.contains(parent))

@@ -17,9 +17,8 @@ use super::run::{Judged, Run, Sheet};
 use crate::catalog::{Catalog, printable};
 use crate::units::{capitalized, plural};
 
-/// The category of slices that only label other time. It is PyTorch's name for them, so readers of
-/// Chrome traces, our own among them, know not to count them as work.
-const LABEL: &str = "gpu_user_annotation";
+/// The category of slices that only label other time. Read back, they are not counted as work.
+const LABEL: &str = "tautline.label";
 
 /// A process and a thread. Perfetto treats 0 as the idle task.
 #[derive(Clone, Copy)]
@@ -47,7 +46,8 @@ pub fn write(run: Run, out: &mut dyn Write) -> Result<()> {
         "{{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n{}",
         metadata("process_name", PATH, "name", "Tautline")
     )?;
-    let mut writer = Writer { out, catalog: &catalog, workers, labels: BTreeMap::new(), flows: 0 };
+    let mut writer =
+        Writer { out, catalog: &catalog, workers, captions: BTreeMap::new(), flows: 0 };
     writer.name_tracks()?;
     run.sheets(|sheet| writer.sheet(sheet))?;
     Ok(writeln!(out, "\n]}}")?)
@@ -61,18 +61,18 @@ struct Writer<'a> {
     out: &'a mut dyn Write,
     catalog: &'a Catalog,
     workers: Vec<u64>,
-    labels: BTreeMap<Charge, Label>,
+    captions: BTreeMap<Charge, Caption>,
     flows: u64,
 }
 
 /// What all slices of one charge have in common, as JSON.
-struct Label {
+struct Caption {
     name: String,
     /// Members of `args`, each followed by a comma.
     place: String,
 }
 
-impl Label {
+impl Caption {
     fn new(charge: &Charge, catalog: &Catalog) -> Self {
         let name = charge.operator().map_or(charge.activity().to_string(), |id| catalog.name(id));
         let members = [
@@ -127,14 +127,14 @@ impl Writer<'_> {
         let (times, activity) = ((edge.start_ns, edge.end_ns), edge.charge.activity());
         let worker = edge.charge.worker().map(|id| self.track(id));
         let link = edge.charge.link().map(|(from, to)| (self.track(from), self.track(to)));
-        let label = self
-            .labels
+        let caption = self
+            .captions
             .entry(edge.charge)
-            .or_insert_with(|| Label::new(&edge.charge, self.catalog));
-        let (out, name) = (&mut *self.out, &label.name);
+            .or_insert_with(|| Caption::new(&edge.charge, self.catalog));
+        let (out, name) = (&mut *self.out, &caption.name);
         let args = format!(
             r#"{{{}"records":{},"participation":{:?},"slack_ns":{},"on_path":{on_path}}}"#,
-            label.place,
+            caption.place,
             edge.records,
             edge.participation as f32,
             Value::from(judged.slack_ns),

@@ -1,9 +1,9 @@
 //! The run's edges in the order of time, with what only hindsight knows of them.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use anyhow::{Context, Result};
-use tautline_pag::{Charge, Edge, Graph, Output, Verdicts, Window};
+use tautline_pag::{Edge, Graph, Output, Verdicts, Window};
 
 use crate::engine::Session;
 use crate::profile::{Profile, Tally};
@@ -95,25 +95,5 @@ impl Run {
             }
         }
         Ok(())
-    }
-}
-
-/// Each operator's name and scopes, looked up once.
-pub struct Names(BTreeMap<u64, (String, String)>);
-
-impl Names {
-    pub fn new(profile: &Profile) -> Self {
-        let catalog = &profile.catalog;
-        let names = |&id: &u64| (id, (catalog.name(id), catalog.scopes(id).join("/")));
-        Self(profile.operators.keys().map(names).collect())
-    }
-
-    pub fn name(&self, charge: &Charge) -> Option<&str> {
-        Some(&self.0.get(&charge.operator()?)?.0)
-    }
-
-    /// Such as `Dataflow/Iterate`.
-    pub fn scopes(&self, charge: &Charge) -> Option<&str> {
-        Some(&*self.0.get(&charge.operator()?)?.1).filter(|scopes| !scopes.is_empty())
     }
 }

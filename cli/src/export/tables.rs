@@ -1,13 +1,15 @@
 //! The tables that CSV and Parquet hold. Each column is defined once, with how to fill it.
 
+use std::collections::BTreeMap;
+
 use anyhow::Result;
 use clap::ValueEnum;
 use tautline_logformat::ActivityType;
 use tautline_pag::{Charge, Usage};
 
-use super::run::{Judged, Names, Run, Sheet};
+use super::run::{Judged, Run, Sheet};
 use crate::catalog::Catalog;
-use crate::profile::{Breakdown, is_work};
+use crate::profile::{Breakdown, Profile, is_work};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
 pub enum Table {
@@ -45,6 +47,26 @@ struct Context<'a> {
     sheet: &'a Sheet,
     names: &'a Names,
     catalog: &'a Catalog,
+}
+
+/// Each operator's name and scopes, looked up once.
+struct Names(BTreeMap<u64, (String, String)>);
+
+impl Names {
+    fn new(profile: &Profile) -> Self {
+        let catalog = &profile.catalog;
+        let names = |&id: &u64| (id, (catalog.name(id), catalog.scopes(id).join("/")));
+        Self(profile.operators.keys().map(names).collect())
+    }
+
+    fn name(&self, charge: &Charge) -> Option<&str> {
+        Some(&self.0.get(&charge.operator()?)?.0)
+    }
+
+    /// Such as `Dataflow/Iterate`.
+    fn scopes(&self, charge: &Charge) -> Option<&str> {
+        Some(&*self.0.get(&charge.operator()?)?.1).filter(|scopes| !scopes.is_empty())
+    }
 }
 
 type Column<Row> = (&'static str, Kind, for<'a> fn(&Context<'a>, &Row) -> Cell<'a>);
@@ -162,14 +184,17 @@ fn epoch_columns() -> Vec<Column<Top>> {
 }
 
 /// One table of a run.
-pub struct Source(pub Run, pub Table);
+pub struct Source {
+    pub run: Run,
+    pub table: Table,
+}
 
 impl Source {
     pub(super) fn columns(&self) -> Vec<(&'static str, Kind)> {
         fn heads<Row>(columns: Vec<Column<Row>>) -> Vec<(&'static str, Kind)> {
             columns.into_iter().map(|(name, kind, _)| (name, kind)).collect()
         }
-        match self.1 {
+        match self.table {
             Table::Edges => heads(edge_columns()),
             Table::Epochs => heads(epoch_columns()),
             Table::Usage => heads(usage_columns()),
@@ -190,7 +215,7 @@ impl Source {
                 write(&cells)
             })
         }
-        let Self(run, table) = self;
+        let Self { run, table } = self;
         let (names, catalog) = (Names::new(&run.profile), run.profile.catalog.clone());
         let (edges, epochs, usage) = (edge_columns(), epoch_columns(), usage_columns());
         run.sheets(|sheet| {

@@ -29,11 +29,6 @@ pub struct Advice {
 }
 
 impl Advice {
-    /// Diagnoses `profile`, and replays the fixes in a second pass.
-    pub fn new(session: &Session, profile: &Profile) -> Result<Self> {
-        Self::with_guesses(session, profile, &[])
-    }
-
     /// Analyses and diagnoses `session`. `each` sees every window.
     ///
     /// The fixes that a sample of a long run suggests are replayed in the first pass. Mostly they

@@ -2,12 +2,16 @@
 
 mod lists;
 mod operators;
+mod streamed;
+mod what_if;
 mod windows;
 
 pub use lists::Lists;
 pub use operators::Operator;
 use serde::Serialize;
+pub use streamed::Streamed;
 use tautline_logformat::Problem;
+pub use what_if::WhatIf;
 pub use windows::{Chain, Epoch, Quantiles, Timing};
 
 use crate::engine::Shift;

@@ -16,8 +16,8 @@ use timely::dataflow::{InputHandle, ProbeHandle};
 use timely::worker::Worker;
 
 use super::intake::{Cut, Intake, Piece};
-use super::lock;
 use super::save::Saver;
+use crate::panics::lock;
 
 /// How often the intake is asked for a cut when none is waiting.
 const BEAT: Duration = Duration::from_millis(10);

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 use tautline_logformat::recording::Header;
 use tautline_pag::{Config, Output, Summary, Window, Windows};
@@ -119,9 +119,9 @@ impl Audience {
     /// `origin` is the time from which the output counts.
     pub fn show(&mut self, output: Output, origin: u64) -> Result<()> {
         match output {
-            Output::Window(window) => self.window(window, origin)?,
+            Output::Window(window) => self.window(&window, origin)?,
             Output::Graph(graph) => self.post(|board| board.add_graph(graph)),
-            Output::Waits(pairs, causes) => self.post(|board| board.add_waits((pairs, causes))),
+            Output::Waits(pairs, causes) => self.post(|board| board.add_waits(&pairs, &causes)),
             Output::Problems(problems) => self.post(|board| board.problems = problems),
             _ => {}
         }
@@ -129,7 +129,7 @@ impl Audience {
     }
 
     pub fn flush(&mut self) -> Result<()> {
-        Ok(self.lines.as_mut().map_or(Ok(()), Write::flush)?)
+        self.lines.as_mut().map_or(Ok(()), Write::flush).context(output::STDOUT_FAILED)
     }
 
     /// Takes the state of the streams, `elapsed` after the previous one.
@@ -165,42 +165,38 @@ impl Audience {
         self.terminal.close(Instant::now() + LAST_DELIVERY);
         let missed = self.subscribers.close(Instant::now() + LAST_DELIVERY);
         self.intake.notices().iter().chain(&missed).for_each(|notice| text::warning(notice));
+        let passed = self.evaluator.outcomes().all(|rule| rule.fired == 0);
         let summary = match summary {
             Ok(summary) => summary,
-            Err(error) => {
-                return output::verdict(
-                    self.evaluator.outcomes().all(|rule| rule.fired == 0),
-                    Err(error),
-                );
-            }
+            Err(error) => return output::verdict(passed, Err(error)),
         };
         ensure!(summary.records > 0, "no records came, so there is nothing to show");
 
         let (catalog, problems) = (self.intake.catalog(), self.intake.problems());
         let mut profile = self.tally.finish(summary, catalog, &self.config, problems);
         profile.shifts = self.intake.shifts();
-        let fired = self.evaluator.outcomes().filter(|rule| rule.fired > 0);
-        let fired: Vec<_> = fired
-            .map(|rule| format!("{} fired {}", rule.name, counted(rule.fired, "time")))
-            .collect();
         let printed = summarise(self.lines.as_mut(), &profile);
-        fired.iter().for_each(|line| text::warning(line));
-        let flawed = self.evaluator.warn_of_idle_rules() || !profile.problems.is_empty();
-        output::verdict(fired.is_empty() && !(self.strict && flawed), printed)
+        for rule in self.evaluator.outcomes().filter(|rule| rule.fired > 0) {
+            text::warning(&format!("{} fired {}", rule.name, counted(rule.fired, "time")));
+        }
+        let idle = self.evaluator.idle_rules();
+        idle.iter().for_each(|warning| text::warning(warning));
+        let flawed = !idle.is_empty() || !profile.problems.is_empty();
+        output::verdict(passed && !(self.strict && flawed), printed)
     }
 
-    fn window(&mut self, window: Window, origin: u64) -> Result<()> {
+    fn window(&mut self, window: &Window, origin: u64) -> Result<()> {
         let catalog = self.intake.catalog();
         let complete = self.intake.is_whole(origin + window.start_ns, origin + window.end_ns);
         if let Some(out) = &mut self.lines {
-            print(out, &Line::Window { complete, window: &json::Epoch::new(&window, &catalog) })?;
+            print(out, &Line::Window { complete, window: &json::Epoch::new(window, &catalog) })?;
         }
-        self.tally.add(&window);
-        self.recent.add(&window);
+        self.tally.add(window);
+        self.recent.add(window);
         let alerts = if complete || !self.intake.is_over() {
-            self.evaluator.window(&window, &catalog)
+            self.evaluator.window(window, &catalog)
         } else if window.epoch.is_some() {
-            self.evaluator.cut_short(&window, &catalog)
+            self.evaluator.cut_short(window, &catalog)
         } else {
             Vec::new()
         };
@@ -237,11 +233,11 @@ impl Audience {
 
     fn raise(&mut self, alerts: Vec<Alert>) -> Result<()> {
         for alert in alerts {
-            let line = serde_json::to_string(&Line::Alert(&alert))?;
-            self.subscribers.publish(&line);
+            let line = Line::Alert(&alert);
+            self.subscribers.publish(&serde_json::to_string(&line)?);
             self.post(|board| board.add_alert(&alert));
             self.terminal.alert(&alert.to_string());
-            self.lines.iter_mut().try_for_each(|out| writeln!(out, "{line}"))?;
+            self.lines.iter_mut().try_for_each(|out| print(out, &line))?;
         }
         Ok(())
     }
@@ -253,10 +249,9 @@ fn summarise(lines: Option<&mut BufWriter<Stdout>>, profile: &Profile) -> Result
         return output::to_stdout(|out| Ok(text::overview(out, profile, &advice)?));
     };
     print(out, &Line::Summary(&json::Analysis::new(profile, &advice)))?;
-    Ok(out.flush()?)
+    out.flush().context(output::STDOUT_FAILED)
 }
 
 fn print(out: &mut impl Write, line: &Line<'_>) -> Result<()> {
-    serde_json::to_writer(&mut *out, line)?;
-    Ok(writeln!(out)?)
+    writeln!(out, "{}", serde_json::to_string(line)?).context(output::STDOUT_FAILED)
 }

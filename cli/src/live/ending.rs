@@ -1,6 +1,6 @@
 //! When a live analysis is over, and what becomes of the program that it started.
 
-use std::process::{Child, Command, ExitCode, ExitStatus};
+use std::process::{Child, Command, ExitStatus};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -98,11 +98,10 @@ impl Ending {
         }
     }
 
-    /// Ends the program if it still runs. If it had failed by itself, says how.
-    pub fn close(self) -> Option<(ExitCode, String)> {
+    /// Ends the program if it still runs. If it had ended by itself, gives its name and status.
+    pub fn close(self) -> Option<(String, ExitStatus)> {
         let Source::Program(mut program) = self.source else { return None };
         program.terminate();
-        let status = program.status?;
-        Some((program::failure(status)?, format!("{} ended with {status}", program.name)))
+        Some((program.name, program.status?))
     }
 }

@@ -17,6 +17,7 @@ mod intake;
 mod open;
 mod options;
 mod outlet;
+pub mod port;
 mod save;
 mod secret;
 mod sources;
@@ -26,8 +27,8 @@ mod subscribers;
 mod terminal;
 
 use std::process::ExitCode;
+use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use analysis::Analysis;
@@ -36,14 +37,14 @@ use audience::Audience;
 pub use ending::Program;
 use ending::{Ending, Source};
 use intake::Intake;
-pub use options::{Options, bind};
+pub use options::Options;
 use save::Saver;
 pub use secret::Secret;
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::flag;
 use tautline_pag::{Output, Summary};
 
-use crate::text;
+use crate::{program, units};
 
 /// How often the streams' health, the clock and the program are looked at.
 const TICK: Duration = Duration::from_millis(50);
@@ -68,7 +69,7 @@ impl Live {
             flag::register_conditional_shutdown(signal, 128 + signal, interrupted.clone())?;
             flag::register(signal, interrupted.clone())?;
         }
-        let window_ns = options.window.map_or(1_000_000_000, crate::units::nanos);
+        let window_ns = options.window.map_or(1_000_000_000, units::nanos);
         let intake = Intake::new(token, interrupted, window_ns);
         if options.no_clock_correction {
             intake.keep_clocks();
@@ -107,14 +108,12 @@ impl Live {
         self.audience.begin(matches!(source, Source::Program(_)));
         let mut ending = Ending::new(source, self.options.duration);
         let summary = self.follow(&mut ending);
-        let failure = ending.close();
+        let ended = ending.close();
         let verdict = self.audience.finish(summary);
-        let Some((status, message)) = failure else { return verdict };
-        if let Err(error) = verdict {
-            text::error(&format!("{error:#}"));
+        match ended {
+            Some((name, status)) => program::conclude(&name, status, verdict),
+            None => verdict,
         }
-        text::warning(&message);
-        Ok(status)
     }
 
     fn follow(&mut self, ending: &mut Ending) -> Result<Summary> {
@@ -155,9 +154,4 @@ impl Live {
             }
         }
     }
-}
-
-/// A panic on any thread ends the process, so no lock is ever found poisoned.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

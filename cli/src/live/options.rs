@@ -1,14 +1,11 @@
 //! The flags that `watch` and `attach` share.
 
-use std::net::{TcpListener, ToSocketAddrs};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
 use clap::Args;
 use tautline_pag::{Config, Windows};
 
-use super::Secret;
 use crate::alerts;
 use crate::options::Format;
 use crate::units::{self, parse_positive_duration};
@@ -85,20 +82,6 @@ impl Options {
     }
 }
 
-/// Opens a port. One that other machines can reach needs the shared token.
-pub fn bind(address: &str) -> Result<TcpListener> {
-    let failed = || format!("cannot listen on {address}");
-    let found = address.to_socket_addrs();
-    let found: Vec<_> =
-        found.with_context(|| format!("{}; write it like 127.0.0.1:7007", failed()))?.collect();
-    ensure!(
-        found.iter().all(|it| it.ip().is_loopback()) || Secret::from_environment().is_some(),
-        "{address} can be reached from other machines, so it needs a shared token: set \
-         TAUTLINE_TOKEN to the same secret here and for whatever connects"
-    );
-    TcpListener::bind(&found[..]).with_context(failed)
-}
-
 fn parse_cap(text: &str) -> Result<u64, String> {
     let bytes = units::parse_size(text)?;
     if bytes < 1_000_000 { Err("it must be at least 1MB".into()) } else { Ok(bytes) }
@@ -106,9 +89,6 @@ fn parse_cap(text: &str) -> Result<u64, String> {
 
 fn parse_window(text: &str) -> Result<Duration, String> {
     let length = parse_positive_duration(text)?;
-    if length < Duration::from_millis(1) {
-        Err("it must be at least 1ms".into())
-    } else {
-        Ok(length)
-    }
+    let least = Duration::from_millis(1);
+    if length < least { Err("it must be at least 1ms".into()) } else { Ok(length) }
 }

@@ -9,15 +9,15 @@ use std::io::{self, Seek};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use tautline_logformat::fact::Epoch;
 use tautline_logformat::recording::{EXTENSION, Header, Writer};
-use tautline_logformat::{Event, Fact};
-use tautline_logformat::{Problem, ProblemKind};
+use tautline_logformat::{Event, Fact, ProblemKind};
 
 use super::intake::{Cut, Intake, Piece, Share};
 use super::open::Open;
 use crate::catalog::Catalog;
+use crate::folder::Folder;
 
 /// Into how many rounds of files the cap is divided.
 const ROUNDS: u64 = 8;
@@ -25,14 +25,21 @@ const ROUNDS: u64 = 8;
 const FLUSH: Duration = Duration::from_millis(500);
 
 pub struct Saver {
-    folder: PathBuf,
+    folder: Folder,
     cap: u64,
     streams: BTreeMap<u64, Stream>,
     /// The problems that the streams have stated.
     problems: Vec<Fact>,
-    /// The files of each finished round, and their size.
-    finished: VecDeque<(Vec<PathBuf>, u64)>,
+    /// The oldest first.
+    finished: VecDeque<Round>,
     flushed: Instant,
+}
+
+/// The files that were finished at one cut.
+#[derive(Default)]
+struct Round {
+    files: Vec<PathBuf>,
+    bytes: u64,
 }
 
 struct Stream {
@@ -46,55 +53,33 @@ struct Stream {
 
 impl Saver {
     pub fn new(folder: &Path, cap: u64) -> Result<Self> {
-        let unusable = || format!("cannot save in {}", folder.display());
-        fs::create_dir_all(folder).with_context(unusable)?;
-        ensure!(
-            !crate::commands::holds_recording(folder).with_context(unusable)?,
-            "{} already holds a recording: choose another folder, or remove that one",
-            folder.display()
-        );
-        tempfile::tempfile_in(folder).with_context(unusable)?;
         let (streams, problems, finished) = Default::default();
-        Ok(Self {
-            folder: folder.into(),
-            cap,
-            streams,
-            problems,
-            finished,
-            flushed: Instant::now(),
-        })
+        let folder = Folder::claim(folder)?;
+        Ok(Self { folder, cap, streams, problems, finished, flushed: Instant::now() })
     }
 
     pub fn save(&mut self, cut: &Cut, intake: &Intake) -> Result<()> {
-        self.write(cut, intake)
-            .with_context(|| format!("cannot write in {}", self.folder.display()))
+        let written = self.write(cut, intake);
+        written.with_context(|| format!("cannot write in {}", self.folder.path.display()))
     }
 
     fn write(&mut self, cut: &Cut, intake: &Intake) -> io::Result<()> {
         self.problems.extend(cut.facts.iter().filter(|f| matches!(f, Fact::Problem(_))).cloned());
-        // The other losses show in the streams themselves.
-        let is_unseen = |it: &Problem| {
-            matches!(
-                it.kind,
-                ProblemKind::LateRecord | ProblemKind::UnknownEvent | ProblemKind::Unobserved
-            )
-        };
-        let mut unseen = if cut.last { intake.problems() } else { Vec::new() };
-        unseen.retain(|it| is_unseen(it) && !self.problems.contains(&Fact::Problem(it.clone())));
+        let mut unseen = if cut.last { self.unseen_problems(intake) } else { Vec::new() };
         let rotate = !cut.last && self.size(|stream| !stream.ended)? >= self.cap / ROUNDS;
         let all_facts = || [names(&intake.catalog()), self.problems.clone()].concat();
         let flush = cut.last || self.flushed.elapsed() >= FLUSH;
-        let mut round = (Vec::new(), 0);
+        let (folder, mut round) = (&self.folder.path, Round::default());
         for share in &cut.shares {
             if let Some(mut header) = share.header.clone() {
                 header.part = 0;
-                self.streams.insert(share.worker, Stream::new(&self.folder, header, &all_facts())?);
+                self.streams.insert(share.worker, Stream::new(folder, header, &all_facts())?);
             }
             let Some(stream) = self.streams.get_mut(&share.worker).filter(|s| !s.ended) else {
                 continue;
             };
             cut.facts.iter().try_for_each(|fact| stream.writer.fact(fact))?;
-            unseen.drain(..).try_for_each(|problem| stream.writer.fact(&Fact::Problem(problem)))?;
+            unseen.drain(..).try_for_each(|problem| stream.writer.fact(&problem))?;
             share.samples.iter().try_for_each(|sample| stream.writer.sample(sample))?;
             let mut items = items(share);
             if rotate {
@@ -103,9 +88,7 @@ impl Saver {
                 {
                     stream.add(item)?;
                 }
-                let (path, bytes) = stream.rotate(&self.folder, &all_facts())?;
-                round.0.push(path);
-                round.1 += bytes;
+                stream.rotate(folder, &all_facts(), &mut round)?;
             }
             items.try_for_each(|item| stream.add(item))?;
             if share.ended {
@@ -122,11 +105,18 @@ impl Saver {
         self.prune()
     }
 
+    /// The problems that the saved records would not show, and that no stream has stated.
+    fn unseen_problems(&self, intake: &Intake) -> Vec<Fact> {
+        let kinds = [ProblemKind::LateRecord, ProblemKind::UnknownEvent, ProblemKind::Unobserved];
+        let unseen = intake.problems().into_iter().filter(|it| kinds.contains(&it.kind));
+        unseen.map(Fact::Problem).filter(|fact| !self.problems.contains(fact)).collect()
+    }
+
     /// Leaves room for one more round, so that the cap holds between two cuts too.
     fn prune(&mut self) -> io::Result<()> {
-        let mut size = self.size(|_| true)? + self.finished.iter().map(|r| r.1).sum::<u64>();
+        let mut size = self.size(|_| true)? + self.finished.iter().map(|it| it.bytes).sum::<u64>();
         while size > self.cap - self.cap / ROUNDS
-            && let Some((files, bytes)) = self.finished.pop_front()
+            && let Some(Round { files, bytes }) = self.finished.pop_front()
         {
             files.iter().try_for_each(fs::remove_file)?;
             size -= bytes;
@@ -175,9 +165,9 @@ impl Stream {
         }
     }
 
-    /// Goes on in the next file, and returns the finished one with its size. An activity that is
-    /// still open is split in two.
-    fn rotate(&mut self, folder: &Path, facts: &[Fact]) -> io::Result<(PathBuf, u64)> {
+    /// Goes on in the next file, and adds the finished one to `round`. An activity that is still
+    /// open is split in two.
+    fn rotate(&mut self, folder: &Path, facts: &[Fact], round: &mut Round) -> io::Result<()> {
         let split = self.last.map(|last| (self.open.ends(&last), self.open.starts(&last)));
         let (ends, starts) = split.unwrap_or_default();
         ends.iter().try_for_each(|end| self.writer.push(end))?;
@@ -186,7 +176,9 @@ impl Stream {
         header.part += 1;
         let mut old = std::mem::replace(self, Self::new(folder, header, facts)?);
         starts.iter().try_for_each(|start| self.add(Item::Record(start)))?;
-        Ok((old.path, old.writer.get_mut().stream_position()?))
+        round.bytes += old.writer.get_mut().stream_position()?;
+        round.files.push(old.path);
+        Ok(())
     }
 }
 

@@ -5,7 +5,7 @@ use tautline_pag::{Charge, Window};
 
 use super::intake::{Health, Presence};
 use crate::catalog::Catalog;
-use crate::profile::{Spread, leader, slowness};
+use crate::profile::{Spread, slowness, whole_operator};
 use crate::text::{self, BOLD};
 use crate::units::{capitalized, count, counted, duration, percent, share};
 
@@ -23,8 +23,7 @@ pub struct Recent {
 impl Recent {
     pub fn add(&mut self, window: &Window) {
         for usage in window.usage.iter().filter(|usage| usage.path_ns > 0) {
-            let whole = leader(std::iter::once((usage.charge, 1))).map_or(usage.charge, |it| it.0);
-            *self.path.entry(whole).or_default() += usage.path_ns;
+            *self.path.entry(whole_operator(usage.charge)).or_default() += usage.path_ns;
         }
         if window.epoch.is_some() {
             self.epochs.add(slowness(window));

@@ -12,6 +12,7 @@ use ureq::http::Uri;
 use super::Options;
 use super::intake::Intake;
 use super::outlet::Outlet;
+use crate::output;
 use crate::units::counted;
 
 const WEBHOOK_TIMEOUT: Duration = Duration::from_secs(5);
@@ -30,6 +31,7 @@ impl Subscribers {
             subscribers.add("the webhook".into(), webhook(url)?);
         }
         if let Some(path) = &options.alert_log {
+            output::ensure_not_input(path, options.alerts.rules.as_slice())?;
             subscribers.add(path.display().to_string(), log(path)?);
         }
         Ok(subscribers)
@@ -65,7 +67,12 @@ impl Subscribers {
 fn log(path: &Path) -> Result<impl FnMut(&str) -> Result<()> + use<>> {
     let file = File::options().create(true).append(true).open(path);
     let mut file = file.with_context(|| format!("cannot write {}", path.display()))?;
-    Ok(move |alert: &str| Ok(file.write_all(format!("{alert}\n").as_bytes())?))
+    Ok(move |alert: &str| {
+        let whole = file.metadata()?.len();
+        let written = file.write_all(format!("{alert}\n").as_bytes());
+        // A full disk must not leave half a line for the next alert to run into.
+        Ok(written.inspect_err(|_| drop(file.set_len(whole)))?)
+    })
 }
 
 fn webhook(url: &str) -> Result<impl FnMut(&str) -> Result<()> + use<>> {

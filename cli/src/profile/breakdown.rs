@@ -41,13 +41,17 @@ impl Breakdown<f64> {
 pub fn leader<V: Copy + Default + PartialOrd + AddAssign>(
     parts: impl Iterator<Item = (Charge, V)>,
 ) -> Option<(Charge, V)> {
-    let whole_operator = |charge: &Charge| match *charge {
+    ranked(parts, |charge| Some(whole_operator(*charge))).first().copied()
+}
+
+/// The one charge that stands for all of an operator's activities on a worker.
+pub fn whole_operator(charge: Charge) -> Charge {
+    match charge {
         Charge::Local { worker, operator: operator @ Some(_), .. } => {
-            Some(Charge::Local { worker, operator, activity: ActivityType::Processing })
+            Charge::Local { worker, operator, activity: ActivityType::Processing }
         }
-        charge => Some(charge),
-    };
-    ranked(parts, whole_operator).first().copied()
+        charge => charge,
+    }
 }
 
 fn ranked<K: Ord, V: Copy + Default + PartialOrd + AddAssign>(

@@ -7,11 +7,11 @@ mod operators;
 mod pacing;
 mod samples;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
-pub use breakdown::{Breakdown, leader};
+pub use breakdown::{Breakdown, leader, whole_operator};
 pub use chain::{Chain, Step};
 pub use epochs::{Epochs, Spread, slowness};
 pub use operators::{OperatorFacts, is_work};
@@ -187,6 +187,11 @@ impl Profile {
         let records = arranged.reduce(u64::saturating_add).unwrap_or(records(operator));
         Some(units::share(self.operators.get(&operator)?.busy_ns(), records))
             .filter(|_| records > 0)
+    }
+
+    /// The operators that are named or that ran.
+    pub fn operator_ids(&self) -> BTreeSet<u64> {
+        self.catalog.operators.keys().chain(self.operators.keys()).copied().collect()
     }
 
     /// The operators, with the most time on the path first, and then the busiest.

@@ -1,7 +1,8 @@
 //! The index of several runs' reports.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 
 use serde::Serialize;
 
@@ -46,6 +47,26 @@ struct Run {
 impl Index {
     /// The name of the index in the batch's folder.
     pub const FILE: &str = "index.html";
+
+    /// A name for each input's report that is safe in a link, and differs in more than letter case.
+    pub fn file_names(inputs: &[PathBuf]) -> Vec<String> {
+        let mut taken = BTreeSet::from([Self::FILE.to_owned()]);
+        let name = |input: &PathBuf| {
+            let own = if input.is_dir() { input.file_name() } else { input.file_stem() };
+            let safe = |c: char| if c.is_alphanumeric() || "._".contains(c) { c } else { '-' };
+            let stem: String =
+                own.unwrap_or_default().to_string_lossy().chars().take(60).map(safe).collect();
+            let stem =
+                Some(stem.trim_matches(['.', '-'])).filter(|s| !s.is_empty()).unwrap_or("run");
+            let (mut name, mut number) = (format!("{stem}.html"), 1);
+            while !taken.insert(name.to_lowercase()) {
+                number += 1;
+                name = format!("{stem}-{number}.html");
+            }
+            name
+        };
+        inputs.iter().map(name).collect()
+    }
 
     /// Gives `page` a link back to the index.
     pub fn adopt(page: &mut Page) {

@@ -11,7 +11,9 @@
 mod batch;
 mod html;
 mod operators;
+mod picker;
 mod series;
+mod spans;
 mod stored;
 mod timeline;
 mod workers;

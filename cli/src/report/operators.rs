@@ -68,6 +68,7 @@ struct Operator {
     longest_ns: u64,
     records_in: u64,
     records_out: u64,
+    ns_per_record: Option<f64>,
     skew: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     whereabouts: Option<String>,
@@ -138,6 +139,7 @@ impl Operator {
             longest_ns: total.longest_ns,
             records_in: total.records_in,
             records_out: total.records_out,
+            ns_per_record: profile.ns_per_record(id),
             skew: facts.skew(possible_workers(profile, id), |usage| usage.total_ns),
             whereabouts: detailed.then(|| crate::text::whereabouts(catalog, id)).flatten(),
             busiest,

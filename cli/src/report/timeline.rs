@@ -3,12 +3,13 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap};
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
 use serde::Serialize;
 use tautline_logformat::ActivityType;
 use tautline_pag::{Charge, Edge, Graph, Place, Verdicts};
 
 use super::Id;
+use super::spans::{Kind, Merger, Span};
 
 const MOST_LANES: usize = 256;
 
@@ -44,10 +45,6 @@ struct Lane {
     /// They follow one another without a gap. After the last, the worker is idle.
     spans: Vec<Span>,
 }
-
-/// Length, activity, operator, flags, records, slack, and how many activities were merged.
-#[derive(Clone, Copy, Serialize)]
-struct Span(u64, u8, Option<Id>, u8, u64, Option<u64>, u64);
 
 /// Sent, arrived, sender, receiver, activity, flags, records and slack.
 #[derive(PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -137,23 +134,18 @@ impl Reader<'_> {
     }
 
     fn lanes(&self, workers: &[u64], resolution: u64) -> Vec<Lane> {
-        let mut lanes: Vec<_> =
-            workers.iter().map(|_| Merger { resolution, ..Merger::default() }).collect();
+        let mut lanes: Vec<_> = workers.iter().map(|_| Merger::new(resolution)).collect();
         for edge in self.graph.edges(self.window) {
             let Charge::Local { worker, activity, operator } = edge.charge else { continue };
             let Ok(lane) = workers.binary_search(&worker) else { continue };
-            let ((start, end), flags, slack) =
-                (self.times(&edge), self.flags(&edge), self.slack(&edge));
-            let operator = operator.map(Id);
-            lanes[lane].add(Span(
-                end - start,
-                activity as u8,
-                operator,
-                flags,
-                edge.records,
-                slack,
-                1,
-            ));
+            let (start, end) = self.times(&edge);
+            lanes[lane].add(Span {
+                kind: Kind { activity: activity as u8, operator, flags: self.flags(&edge) },
+                ns: end - start,
+                records: edge.records,
+                slack_ns: self.slack(&edge),
+                activities: 1,
+            });
         }
         let lane =
             |(&worker, merger): (&u64, Merger)| Lane { worker: Id(worker), spans: merger.finish() };
@@ -211,65 +203,5 @@ impl Reader<'_> {
             visits.sort_by_key(|visit| (visit.1, visit.2));
         }
         visits
-    }
-}
-
-/// Joins one lane's edges: those of one activity always, and short ones until they are long enough.
-#[derive(Default)]
-struct Merger {
-    resolution: u64,
-    spans: Vec<Span>,
-    /// The activity that is still growing.
-    open: Option<Span>,
-    /// Short spans that wait to be merged, and the time of each kind among them.
-    short: Option<Span>,
-    kinds: HashMap<(u8, Option<u64>, u8), u64>,
-}
-
-impl Span {
-    fn absorb(&mut self, next: &Self) {
-        self.0 += next.0;
-        self.4 += next.4;
-        self.5 = self.5.into_iter().chain(next.5).min();
-    }
-}
-
-impl Merger {
-    fn add(&mut self, span: Span) {
-        match &mut self.open {
-            Some(open) if (open.1, open.2, open.3) == (span.1, span.2, span.3) => {
-                open.absorb(&span)
-            }
-            open => open.replace(span).into_iter().for_each(|done| self.close(done)),
-        }
-    }
-
-    fn close(&mut self, span: Span) {
-        if span.0 >= self.resolution {
-            self.flush();
-            return self.spans.push(span);
-        }
-        *self.kinds.entry((span.1, span.2.map(|id| id.0), span.3)).or_default() += span.0;
-        let short = self.short.get_or_insert(Span(0, 0, None, 0, 0, None, 0));
-        short.absorb(&span);
-        short.6 += 1;
-        if short.0 >= self.resolution {
-            self.flush();
-        }
-    }
-
-    /// The merged span is of the kind that took most of it.
-    fn flush(&mut self) {
-        let most = self.kinds.drain().max_by_key(|&(kind, ns)| (ns, kind));
-        if let (Some(short), Some(((activity, operator, flags), _))) = (self.short.take(), most) {
-            let Span(length, _, _, _, records, slack, count) = short;
-            self.spans.push(Span(length, activity, operator.map(Id), flags, records, slack, count));
-        }
-    }
-
-    fn finish(mut self) -> Vec<Span> {
-        self.open.take().into_iter().for_each(|last| self.close(last));
-        self.flush();
-        self.spans
     }
 }

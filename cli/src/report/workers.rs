@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
+use tautline_pag::Wait;
 
 use super::Id;
 use crate::catalog::short;
@@ -79,30 +80,13 @@ impl Workers {
         workers.sort_by_key(|worker| Reverse((worker.path_ns, worker.busy_ns)));
         workers.truncate(MOST_WORKERS);
 
-        let mut involved = BTreeMap::<u64, u64>::new();
-        for wait in &summary.waits {
-            for worker in wait.cause.into_iter().chain([wait.waiter]) {
-                let sum = involved.entry(worker).or_default();
-                *sum = sum.saturating_add(wait.ns);
-            }
-        }
-        let mut waiters: Vec<_> = workers.iter().map(|worker| worker.id).collect();
-        waiters.sort_by_key(|worker| Reverse(involved.get(&worker.0)));
-        let waiters: BTreeSet<_> = waiters.into_iter().take(MOST_IN_MATRIX).collect();
+        let waiters = most_involved(&workers, &summary.waits);
         let waits = (summary.waits.iter())
             .map(|wait| (Id(wait.waiter), wait.cause.map(Id), wait.ns))
             .filter(|wait| wait.1.iter().chain([&wait.0]).all(|worker| waiters.contains(worker)))
             .collect();
 
-        let mut shifts: Vec<_> = (profile.shifts.iter().filter(|shift| shift.offset_ns != 0))
-            .map(|shift| Shift {
-                host: shift.host.as_deref().map(short),
-                worker: shift.workers.first().copied().map(Id),
-                workers: shift.workers.len(),
-                offset_ns: shift.offset_ns,
-            })
-            .collect();
-        shifts.sort_by_key(|shift| Reverse(shift.offset_ns.unsigned_abs()));
+        let mut shifts = shifts(profile);
         let shifts_left_out = shifts.drain(shifts.len().min(MOST_SHIFTS)..).count();
         Self {
             worker_count: profile.workers.len(),
@@ -116,4 +100,32 @@ impl Workers {
             shifts_left_out,
         }
     }
+}
+
+/// Those of `workers` that wait or are waited for the most.
+fn most_involved(workers: &[Worker], waits: &[Wait]) -> BTreeSet<Id> {
+    let mut involved = BTreeMap::<u64, u64>::new();
+    for wait in waits {
+        for worker in wait.cause.into_iter().chain([wait.waiter]) {
+            let sum = involved.entry(worker).or_default();
+            *sum = sum.saturating_add(wait.ns);
+        }
+    }
+    let mut ids: Vec<_> = workers.iter().map(|worker| worker.id).collect();
+    ids.sort_by_key(|worker| Reverse(involved.get(&worker.0)));
+    ids.into_iter().take(MOST_IN_MATRIX).collect()
+}
+
+/// The clocks that were moved, the furthest first.
+fn shifts(profile: &Profile) -> Vec<Shift> {
+    let mut shifts: Vec<_> = (profile.shifts.iter().filter(|shift| shift.offset_ns != 0))
+        .map(|shift| Shift {
+            host: shift.host.as_deref().map(short),
+            worker: shift.workers.first().copied().map(Id),
+            workers: shift.workers.len(),
+            offset_ns: shift.offset_ns,
+        })
+        .collect();
+    shifts.sort_by_key(|shift| Reverse(shift.offset_ns.unsigned_abs()));
+    shifts
 }

@@ -1,14 +1,26 @@
 //! Results for a terminal. Whatever comes from a trace passes through [`printable`] first.
 
-mod details;
+mod chain;
 mod headline;
+mod operators;
 mod overview;
 mod style;
+mod table;
+mod waits;
+mod what_if;
+mod whereabouts;
+mod windows;
 
-pub use details::{chain, operator_table, wait_table, window_line};
-pub use headline::{headline, subject, subject_of_run, whereabouts};
+pub use chain::chain;
+pub use headline::{headline, subject, unowned};
+pub use operators::operator_table;
 pub use overview::{overview, problems};
-pub use style::{BOLD, bar, change, table, wrapped};
+pub use style::{BOLD, bar, change, wrapped};
+pub use table::table;
+pub use waits::wait_table;
+pub use what_if::what_if;
+pub use whereabouts::whereabouts;
+pub use windows::WindowTable;
 
 use std::io::Write;
 

@@ -30,7 +30,7 @@ function columns(run) {
     ["Activations", "How often it ran", (o) => o.activations, count],
     ["Longest", "Its longest activation", (o) => o.longest_ns, duration],
     ["Records in", "The data records that it took in", (o) => o.records_in, count],
-    ["Per record", "Its busy time for each record that it took in", (o) => share(o.busy_ns, o.records_in), duration],
+    ["Per record", "Its busy time for each record that it read", (o) => o.ns_per_record ?? 0, duration],
     [
       "Skew",
       `The busiest ${worker}'s time over the mean; 1 is even`,

@@ -32,7 +32,7 @@ impl Kind {
     pub fn of(category: &str, name: &str) -> Self {
         match category {
             "Trace" if name.starts_with("PyTorch Profiler") => Self::Overlay,
-            "gpu_user_annotation" => Self::Overlay,
+            "gpu_user_annotation" | "tautline.label" => Self::Overlay,
             "kernel" | "gpu_memcpy" | "gpu_memset" | "Kernel" | "Memcpy" | "Memset" => Self::Gpu,
             "cuda_sync" => Self::GpuSync,
             "cuda_runtime" | "cuda_driver" | "Runtime" => Self::Call(Call::of(name)),

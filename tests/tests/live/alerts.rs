@@ -92,7 +92,10 @@ fn a_webhook_that_fails_is_named_without_its_url() {
 fn a_mistake_is_reported_before_the_program_starts() {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("rules.toml"), "[[rule]]\n\nmeasure = \"speed\"\n").unwrap();
-    let mistakes: [(&[&str], &str); 4] = [
+    std::fs::write(folder.path().join("sound.toml"), "[[rule]]\nmeasure = 'skew'\nabove = 2")
+        .unwrap();
+    let mistakes: [(&[&str], &str); 5] = [
+        (&["--rules", "sound.toml", "--alert-log", "sound.toml"], "is an input"),
         (&["--rules", "rules.toml"], "line 3"),
         (&["--max-epoch", "1s", "--webhook", "localhost"], "http://"),
         (&["--max-epoch", "1s", "--alert-log", "absent/log"], "absent/log"),

@@ -39,6 +39,11 @@ fn every_route_needs_the_token_and_the_right_host() {
         assert_eq!(status(&format!("/{}/{route}", &token[1..]), &own), 401);
         assert_eq!(status(&format!("/{route}"), &own), 401);
     }
+    let mut response = String::new();
+    let request = format!("GET /{token} HTTP/1.0\r\n{own}\r\n\r\n");
+    send(&address, request.as_bytes()).read_to_string(&mut response).unwrap();
+    assert!(response.contains(" 307 ") && response.contains(&format!("location: {token}/\r\n")));
+    assert_eq!(status(&format!("/{}", &token[1..]), &own), 401);
     let bearer = |token| status("/metrics", &format!("{own}\r\nAuthorization: Bearer {token}"));
     assert_eq!([bearer("sesame"), bearer(&token), bearer("guess")], [200, 200, 401]);
     assert_eq!(status(&format!("/{token}/data?span=long"), &own), 400);

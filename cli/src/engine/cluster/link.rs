@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use crate::engine::outline::Outline;
 use crate::engine::pass::Job;
 use crate::output::abort;
+use crate::panics::lock;
 
 const BEAT: Duration = Duration::from_millis(200);
 
@@ -86,5 +87,5 @@ impl Link {
 
 fn write(socket: &Mutex<TcpStream>, note: &Note) -> Result<()> {
     let bytes = rmp_serde::to_vec_named(note)?;
-    Ok(socket.lock().unwrap_or_else(|poisoned| poisoned.into_inner()).write_all(&bytes)?)
+    Ok(lock(socket).write_all(&bytes)?)
 }

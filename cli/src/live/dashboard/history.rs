@@ -1,4 +1,7 @@
 //! The recent windows, and the report's page for any stretch of them.
+//!
+//! It keeps copies of what the analysis hands it. The originals have room to spare, and lie among
+//! that thread's short-lived memory, which they would break up for as long as they were kept.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
@@ -21,7 +24,11 @@ const KEPT_TIMELINES: usize = 120;
 const TIMELINES_IN_A_PAGE: usize = 12;
 
 /// Who made whom wait, and by doing what.
-pub type Waits = (Vec<Wait>, Vec<(Charge, u64)>);
+#[derive(Default)]
+struct Waits {
+    pairs: Vec<Wait>,
+    causes: Vec<(Charge, u64)>,
+}
 
 struct Entry {
     window: Window,
@@ -39,23 +46,30 @@ pub struct History {
     waits: Waits,
     /// The graph of the windows that come next, and the place of the first in it.
     graph: Option<(Arc<Graph>, usize)>,
-    /// The slowest window since the last timeline was made: how slow, its end, and its place.
-    candidate: Option<(u64, u64, Arc<Graph>, usize)>,
+    /// The slowest window since the last timeline was made, as a graph and a place in it.
+    candidate: Option<Slow<(Arc<Graph>, usize)>>,
     next_timeline_ns: u64,
-    /// Each with its window's slowness and end.
-    timelines: VecDeque<(u64, u64, Arc<Timeline>)>,
+    timelines: VecDeque<Slow<Arc<Timeline>>>,
+}
+
+/// The details of a window that was slower than its neighbours.
+#[derive(Clone)]
+struct Slow<T> {
+    slowness: u64,
+    end_ns: u64,
+    details: T,
 }
 
 /// A stretch of the history, which can be made into a page without holding anything up.
 pub struct Stretch {
     entries: Vec<Arc<Entry>>,
-    timelines: Vec<(u64, u64, Arc<Timeline>)>,
+    timelines: Vec<Slow<Arc<Timeline>>>,
 }
 
 impl Entry {
     /// Its size, in lines of usage. A wait takes less than half of one.
     fn lines(&self) -> usize {
-        let waits = self.waits.0.len() + self.waits.1.len();
+        let waits = self.waits.pairs.len() + self.waits.causes.len();
         3 + self.window.usage.len() + self.window.samples.len() + waits / 2
     }
 }
@@ -65,17 +79,17 @@ impl History {
         self.graph = Some((graph, 0));
     }
 
-    pub fn add_waits(&mut self, waits: Waits) {
-        self.waits = waits;
+    pub fn add_waits(&mut self, pairs: &[Wait], causes: &[(Charge, u64)]) {
+        self.waits = Waits { pairs: pairs.into(), causes: causes.into() };
     }
 
     /// `records` is how many have arrived in all.
-    pub fn add(&mut self, mut window: Window, records: u64) {
-        self.consider(&window);
-        window.usage.shrink_to_fit();
+    pub fn add(&mut self, window: &Window, records: u64) {
+        self.consider(window);
         let oldest = window.end_ns.saturating_sub(LONGEST);
         let records = records - std::mem::replace(&mut self.records, records);
-        let entry = Entry { window, waits: std::mem::take(&mut self.waits), records };
+        let entry =
+            Entry { window: window.clone(), waits: std::mem::take(&mut self.waits), records };
         self.lines += entry.lines();
         while let Some(first) = self.entries.front()
             && (self.lines > MOST_LINES || first.window.end_ns < oldest)
@@ -95,7 +109,7 @@ impl History {
     pub fn stretch(&self, from: u64, until: u64) -> Stretch {
         let first = self.entries.partition_point(|entry| entry.window.end_ns <= from);
         let last = self.entries.partition_point(|entry| entry.window.start_ns < until).max(first);
-        let timelines = self.timelines.iter().filter(|it| from < it.1 && it.1 <= until);
+        let timelines = self.timelines.iter().filter(|it| from < it.end_ns && it.end_ns <= until);
         Stretch {
             entries: self.entries.range(first..last).cloned().collect(),
             timelines: timelines.cloned().collect(),
@@ -104,15 +118,17 @@ impl History {
 
     fn consider(&mut self, window: &Window) {
         let Some((graph, next)) = &mut self.graph else { return };
-        if self.candidate.as_ref().is_none_or(|slowest| slowest.0 < slowness(window)) {
-            self.candidate = Some((slowness(window), window.end_ns, graph.clone(), *next));
+        let (slowness, end_ns) = (slowness(window), window.end_ns);
+        if self.candidate.as_ref().is_none_or(|slowest| slowest.slowness < slowness) {
+            self.candidate = Some(Slow { slowness, end_ns, details: (graph.clone(), *next) });
         }
         *next += 1;
-        let is_due = |_: &mut _| window.end_ns >= self.next_timeline_ns;
-        if let Some((slowness, end_ns, graph, place)) = self.candidate.take_if(is_due) {
+        if end_ns >= self.next_timeline_ns
+            && let Some(Slow { slowness, end_ns, details: (graph, place) }) = self.candidate.take()
+        {
             self.next_timeline_ns = window.end_ns + TIMELINE_BEAT;
-            let timeline = Arc::new(Timeline::new(&graph, place, None, MARKS));
-            self.timelines.push_back((slowness, end_ns, timeline));
+            let details = Arc::new(Timeline::new(&graph, place, None, MARKS));
+            self.timelines.push_back(Slow { slowness, end_ns, details });
             self.timelines.drain(..self.timelines.len().saturating_sub(KEPT_TIMELINES));
         }
     }
@@ -127,32 +143,40 @@ impl Stretch {
         config: &Config,
         problems: Vec<Problem>,
     ) -> Option<Page> {
-        let (mut summary, mut tally, mut series) =
-            (Summary::default(), Tally::default(), Series::default());
+        let (summary, mut tally, mut series) =
+            (self.summary()?, Tally::default(), Series::default());
+        for entry in &self.entries {
+            tally.add(&entry.window);
+            series.add(&entry.window);
+        }
+        let profile = tally.finish(summary, catalog, config, problems);
+        let mut page = Page::new(title, &profile, &Advice::without_replay(&profile), &series);
+        self.timelines.sort_by_key(|timeline| std::cmp::Reverse(timeline.slowness));
+        let slowest = self.timelines.into_iter().take(TIMELINES_IN_A_PAGE);
+        page.add_timelines(slowest.map(|timeline| timeline.details));
+        Some(page)
+    }
+
+    fn summary(&self) -> Option<Summary> {
+        let mut summary = Summary::default();
         summary.start_ns = self.entries.first()?.window.start_ns;
         summary.end_ns = self.entries.last()?.window.end_ns;
         let (mut sums, mut pairs, mut causes) = (BTreeMap::new(), BTreeMap::new(), BTreeMap::new());
         for Entry { window, waits, records } in self.entries.iter().map(|entry| &**entry) {
-            tally.add(window);
-            series.add(window);
             summary.records += records;
             let weight = crate::units::share(window.length_ns(), summary.duration_ns());
             for usage in &window.usage {
                 sums.entry(usage.charge).or_insert(Usage::new(usage.charge)).add(usage, weight);
             }
-            for &wait in &waits.0 {
+            for &wait in &waits.pairs {
                 let sum = pairs.entry((wait.waiter, wait.cause));
                 sum.and_modify(|sum: &mut Wait| sum.ns += wait.ns).or_insert(wait);
             }
-            waits.1.iter().for_each(|&(charge, ns)| *causes.entry(charge).or_default() += ns);
+            waits.causes.iter().for_each(|&(charge, ns)| *causes.entry(charge).or_default() += ns);
         }
         summary.waits = pairs.into_values().collect();
         summary.caused_waiting = causes.into_iter().collect();
         summary.usage = sums.into_values().collect();
-        let profile = tally.finish(summary, catalog, config, problems);
-        let mut page = Page::new(title, &profile, &Advice::without_replay(&profile), &series);
-        self.timelines.sort_by_key(|timeline| std::cmp::Reverse(timeline.0));
-        page.add_timelines(self.timelines.into_iter().take(TIMELINES_IN_A_PAGE).map(|it| it.2));
-        Some(page)
+        Some(summary)
     }
 }

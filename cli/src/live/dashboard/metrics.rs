@@ -60,62 +60,75 @@ impl Metrics {
     /// In the OpenMetrics text format. `held_ns` is for how long the present epoch has been open.
     pub fn encode(
         self,
-        (health, held_ns): (&Health, u64),
+        health: &Health,
+        held_ns: u64,
         catalog: &Catalog,
         problems: &[Problem],
     ) -> Result<String, fmt::Error> {
-        let mut registry = Registry::with_prefix("tautline");
-        let mut counter = |name, help, values: Vec<(Labels, f64)>| {
-            let family = Family::<Labels, Counter<f64, AtomicU64>>::default();
-            for (labels, value) in values {
-                family.get_or_create(&labels).inc_by(value);
-            }
-            registry.register(name, help, family);
-        };
         let windows =
             [false, true].map(|it| (label("complete", it), self.windows[usize::from(it)] as f64));
-        counter("windows", "Windows that have closed", windows.into());
-        counter("records", "Records that have arrived", vec![(Vec::new(), health.records as f64)]);
+        let records = [(Labels::new(), health.records as f64)];
         let path = self.path_ns.iter().map(|(charge, &ns)| (place(charge, catalog), seconds(ns)));
-        counter("critical_path_seconds", "Time on the windows' own paths", path.collect());
         let problems = problems.iter().map(|it| (label("kind", it.kind), it.count as f64));
-        counter("problems", "Imperfections of the stream", problems.collect());
-        let rules = || self.alerts.iter().map(|(rule, &counts)| (label("rule", rule), counts));
-        counter(
-            "alerts",
-            "Alerts that have fired",
-            rules().map(|it| (it.0, it.1.0 as f64)).collect(),
-        );
+        let rules = self.alerts.iter().map(|(rule, &counts)| (label("rule", rule), counts));
+        let fired = rules.clone().map(|(rule, (fired, _))| (rule, fired as f64));
+        let firing = rules.map(|(rule, (fired, resolved))| (rule, (fired - resolved) as f64));
+        let epoch = self.epoch.map(|epoch| (Labels::new(), epoch as f64));
+        let held = [(Labels::new(), seconds(held_ns))];
 
-        let mut gauge = |name, help, values: Vec<(Labels, f64)>| {
-            let family = Family::<Labels, Gauge<f64, AtomicU64>>::default();
-            for (labels, value) in values {
-                family.get_or_create(&labels).inc_by(value);
-            }
-            registry.register(name, help, family);
-        };
-        let firing = rules().map(|(rule, (fired, resolved))| (rule, (fired - resolved) as f64));
-        gauge("alerts_firing", "Alerts that have not resolved", firing.collect());
-        let epoch = self.epoch.map(|epoch| (Vec::new(), epoch as f64));
-        gauge("epoch", "The latest epoch to close", Vec::from_iter(epoch));
-        let held = vec![(Vec::new(), seconds(held_ns))];
-        gauge("epoch_open_seconds", "For how long the present epoch has been open", held);
-        let states = health.workers.iter().map(|worker| match worker.presence {
-            Presence::Awaited => ("awaited", 1.0),
-            Presence::Connected(_) if worker.silent => ("silent", 1.0),
-            Presence::Connected(_) => ("running", 1.0),
-            Presence::Lost => ("lost", 1.0),
-            Presence::Ended => ("ended", 1.0),
-        });
-        let none = ["awaited", "silent", "running", "lost", "ended"].map(|state| (state, 0.0));
-        let states = states.chain(none).map(|(state, count)| (label("state", state), count));
-        gauge("workers", "Workers in each state", states.collect());
-
+        let mut all = Registry::with_prefix("tautline");
+        all.register("windows", "Windows that have closed", counters(windows));
+        all.register("records", "Records that have arrived", counters(records));
+        all.register("critical_path_seconds", "Time on the windows' own paths", counters(path));
+        all.register("problems", "Imperfections of the stream", counters(problems));
+        all.register("alerts", "Alerts that have fired", counters(fired));
+        all.register("alerts_firing", "Alerts that have not resolved", gauges(firing));
+        all.register("epoch", "The latest epoch to close", gauges(epoch));
+        let help = "For how long the present epoch has been open";
+        all.register("epoch_open_seconds", help, gauges(held));
+        all.register("workers", "Workers in each state", gauges(worker_states(health)));
         let help = "An epoch's latency, or its window's length where that is not known";
-        registry.register("epoch_latency_seconds", help, self.latency);
+        all.register("epoch_latency_seconds", help, self.latency);
         let mut text = String::new();
-        encode(&mut text, &registry).map(|()| text)
+        encode(&mut text, &all).map(|()| text)
     }
+}
+
+/// Values with the same labels add up, here and in [`gauges`].
+fn counters(values: impl IntoIterator<Item = (Labels, f64)>) -> Family<Labels, Counter<f64>> {
+    family(values, Counter::inc_by)
+}
+
+fn gauges(
+    values: impl IntoIterator<Item = (Labels, f64)>,
+) -> Family<Labels, Gauge<f64, AtomicU64>> {
+    family(values, Gauge::inc_by)
+}
+
+fn family<M: Default>(
+    values: impl IntoIterator<Item = (Labels, f64)>,
+    add: fn(&M, f64) -> f64,
+) -> Family<Labels, M> {
+    let family = Family::<Labels, M>::default();
+    for (labels, value) in values {
+        add(&family.get_or_create(&labels), value);
+    }
+    family
+}
+
+/// Every state is there, even if no worker is in it.
+fn worker_states(health: &Health) -> impl Iterator<Item = (Labels, f64)> {
+    let states = health.workers.iter().map(|worker| match worker.presence {
+        Presence::Awaited => "awaited",
+        Presence::Connected(_) if worker.silent => "silent",
+        Presence::Connected(_) => "running",
+        Presence::Lost => "lost",
+        Presence::Ended => "ended",
+    });
+    let all = ["awaited", "silent", "running", "lost", "ended"].into_iter();
+    all.map(move |state| {
+        (label("state", state), states.clone().filter(|it| *it == state).count() as f64)
+    })
 }
 
 fn seconds(ns: u64) -> f64 {

@@ -11,15 +11,16 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use anyhow::Result;
-use history::{History, Waits};
+use history::History;
 use metrics::Metrics;
 use serde::Serialize;
 use tautline_logformat::Problem;
-use tautline_pag::{Config, Graph, Window};
+use tautline_pag::{Charge, Config, Graph, Wait, Window};
 
 use super::intake::{Health, Intake};
-use super::lock;
+use super::port;
 use crate::alerts::{Alert, State};
+use crate::panics::lock;
 
 /// The most alerts that the page lists.
 const KEPT_ALERTS: usize = 100;
@@ -59,7 +60,7 @@ impl Dashboard {
     /// Serves at `address`, for as long as the process lasts.
     pub fn start(address: Option<&str>, intake: &Arc<Intake>) -> Result<Self> {
         let board = Arc::default();
-        let url = server::start(address.unwrap_or("127.0.0.1:0"), &board, intake)?;
+        let url = server::start(address.unwrap_or(port::PRIVATE), &board, intake)?;
         Ok(Self { url, board })
     }
 
@@ -73,12 +74,12 @@ impl Board {
         self.history.add_graph(graph);
     }
 
-    pub fn add_waits(&mut self, waits: Waits) {
-        self.history.add_waits(waits);
+    pub fn add_waits(&mut self, pairs: &[Wait], causes: &[(Charge, u64)]) {
+        self.history.add_waits(pairs, causes);
     }
 
-    pub fn add_window(&mut self, window: Window, complete: bool, records: u64) {
-        self.metrics.add_window(&window, complete);
+    pub fn add_window(&mut self, window: &Window, complete: bool, records: u64) {
+        self.metrics.add_window(window, complete);
         self.history.add(window, records);
     }
 

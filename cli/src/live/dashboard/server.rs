@@ -1,7 +1,7 @@
 //! The dashboard's HTTP server. Every request needs the token, and a `Host` that means this server.
 
 use std::collections::VecDeque;
-use std::net::{IpAddr, Ipv4Addr, Shutdown, TcpStream};
+use std::net::{IpAddr, Shutdown, TcpListener, TcpStream};
 use std::os::fd::AsFd;
 use std::sync::{Arc, Mutex};
 
@@ -11,7 +11,7 @@ use axum::extract::{Query, Request, State};
 use axum::http::uri::Authority;
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::middleware::{self, Next};
-use axum::response::{Html, IntoResponse, Response};
+use axum::response::{Html, IntoResponse, Redirect, Response};
 use axum::routing::get;
 use axum::serve::ListenerExt;
 use serde::{Deserialize, Serialize};
@@ -19,7 +19,8 @@ use tautline_logformat::Problem;
 
 use super::{Board, Listed};
 use crate::live::intake::Intake;
-use crate::live::{Secret, bind, lock};
+use crate::live::{Secret, port};
+use crate::panics::lock;
 use crate::report::{Page, Source, render};
 
 /// A further connection closes the oldest. A browser just opens another.
@@ -46,8 +47,8 @@ type Answer = Result<Response, StatusCode>;
 
 /// Returns the dashboard's URL.
 pub fn start(address: &str, board: &Arc<Mutex<Board>>, intake: &Arc<Intake>) -> Result<String> {
-    let listener = bind(address)?;
-    let mut local = listener.local_addr()?;
+    let listener = port::bind(address)?;
+    let local = listener.local_addr()?;
     let server = Arc::new(Server {
         board: board.clone(),
         intake: intake.clone(),
@@ -56,12 +57,14 @@ pub fn start(address: &str, board: &Arc<Mutex<Board>>, intake: &Arc<Intake>) -> 
         name: address.rsplit_once(':').map_or(address, |parts| parts.0).into(),
         loopback: local.ip().is_loopback(),
     });
-    if local.ip().is_unspecified() {
-        local.set_ip(Ipv4Addr::LOCALHOST.into());
-    }
-    let url = format!("http://{local}/{}/", server.token.reveal());
+    let url = format!("http://{}/{}/", port::from_here(local), server.token.reveal());
+    serve(listener, routes(server))?;
+    Ok(url)
+}
 
+fn routes(server: Arc<Server>) -> Router {
     let mut routes = Router::new()
+        .route("/{token}", get(add_slash))
         .route("/{token}/", get(shell))
         .route("/{token}/data", get(data))
         .route("/{token}/report", get(report))
@@ -71,9 +74,11 @@ pub fn start(address: &str, board: &Arc<Mutex<Board>>, intake: &Arc<Intake>) -> 
         let script = ([(header::CONTENT_TYPE, "text/javascript; charset=utf-8")], text);
         routes = routes.route(&format!("/{{token}}/{name}"), get(script));
     }
-    let routes =
-        routes.layer(middleware::from_fn_with_state(server.clone(), guard)).with_state(server);
+    routes.layer(middleware::from_fn_with_state(server.clone(), guard)).with_state(server)
+}
 
+/// Answers on a thread of its own.
+fn serve(listener: TcpListener, routes: Router) -> Result<()> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     listener.set_nonblocking(true)?;
     let listener = runtime.block_on(async { tokio::net::TcpListener::from_std(listener) })?;
@@ -85,7 +90,7 @@ pub fn start(address: &str, board: &Arc<Mutex<Board>>, intake: &Arc<Intake>) -> 
         }
     });
     std::thread::spawn(move || runtime.block_on(async { axum::serve(listener, routes).await }));
-    Ok(url)
+    Ok(())
 }
 
 fn refusal(server: &Server, request: &Request) -> Option<Response> {
@@ -163,6 +168,11 @@ impl Server {
     }
 }
 
+/// The page finds its scripts and data beside its own URL, so that must end in a slash.
+async fn add_slash(State(server): Shared) -> Redirect {
+    Redirect::temporary(&format!("{}/", server.token.reveal()))
+}
+
 async fn shell() -> Answer {
     Ok(html(Source::Module("./main.js"))?.into_response())
 }
@@ -194,7 +204,7 @@ async fn metrics(State(server): Shared) -> Answer {
     let board = lock(&server.board);
     let (metrics, health, held_ns) = (board.metrics.clone(), board.health.clone(), board.held_ns);
     drop(board);
-    let text = metrics.encode((&health, held_ns), &server.intake.catalog(), &server.problems());
+    let text = metrics.encode(&health, held_ns, &server.intake.catalog(), &server.problems());
     let kind =
         [(header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")];
     Ok((kind, text.map_err(broken)?).into_response())

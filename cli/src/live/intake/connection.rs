@@ -16,7 +16,7 @@ use crate::units::{self, capitalized, counted};
 const MOST_WORKERS: u64 = 1024;
 /// A week. A stream that leaps further has wrong timestamps, and would make millions of windows.
 const LONGEST_LEAP: u64 = 7 * 86_400 * 1_000_000_000;
-
+/// The same for a short `--window`.
 const MOST_WINDOWS_IN_A_LEAP: u64 = 200_000;
 
 /// What one worker has sent.
@@ -139,24 +139,8 @@ impl Connection {
             batch.shifted(state.lanes[worker as usize].offset);
         let first = events.first().map(|event| event.timestamp);
         let last = events.iter().map(|event| event.timestamp).max();
-        let lane = &state.lanes[worker as usize];
-        let mut previous = lane.latest.map(|latest| latest.max(lane.reached));
-        for time in first.into_iter().chain(last).chain(watermark.map(|mark| mark.0)) {
-            let (least, most) = state.span.unwrap_or((time, time));
-            ensure!(
-                time.abs_diff(most) <= LONGEST_LEAP && time < u64::MAX / 2,
-                "its timestamp {time} is more than a week from the run's {most}: give all \
-                 timestamps in nanoseconds, on one clock"
-            );
-            ensure!(
-                time.saturating_sub(previous.unwrap_or(time)) / state.window_ns.max(1)
-                    <= MOST_WINDOWS_IN_A_LEAP,
-                "its timestamp {time} is more than {MOST_WINDOWS_IN_A_LEAP} windows after the one before: \
-                 check the timestamps, or choose a longer --window"
-            );
-            state.span = Some((least.min(time), most.max(time)));
-            previous = Some(time);
-        }
+        let reached = watermark.map(|mark| mark.0);
+        state.widen_span(worker, [first, last, reached].into_iter().flatten())?;
         state.records += events.len() as u64;
         let uncut = state.uncut;
         let lane = &mut state.lanes[worker as usize];
@@ -247,6 +231,31 @@ impl Connection {
             "worker {worker} has a newer connection"
         );
         Ok(Some(state))
+    }
+}
+
+impl State {
+    /// Takes the next `times` of a worker into the run's span, unless one leaps too far.
+    fn widen_span(&mut self, worker: u64, times: impl Iterator<Item = u64>) -> Result<()> {
+        let lane = &self.lanes[worker as usize];
+        let mut previous = lane.latest.map(|latest| latest.max(lane.reached));
+        for time in times {
+            let (least, most) = self.span.unwrap_or((time, time));
+            ensure!(
+                time.abs_diff(most) <= LONGEST_LEAP && time < u64::MAX / 2,
+                "its timestamp {time} is more than a week from the run's {most}: give all \
+                 timestamps in nanoseconds, on one clock"
+            );
+            let windows = time.saturating_sub(previous.unwrap_or(time)) / self.window_ns.max(1);
+            ensure!(
+                windows <= MOST_WINDOWS_IN_A_LEAP,
+                "its timestamp {time} is more than {MOST_WINDOWS_IN_A_LEAP} windows after the one \
+                 before: check the timestamps, or choose a longer --window"
+            );
+            self.span = Some((least.min(time), most.max(time)));
+            previous = Some(time);
+        }
+        Ok(())
     }
 }
 

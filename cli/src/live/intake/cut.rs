@@ -79,8 +79,8 @@ impl State {
         let latest = || self.lanes.iter().filter_map(|lane| lane.latest).max();
         let limit = self.end.or(living).or_else(latest)?;
 
-        let share = CUT_RECORDS / self.lanes.len().min(CUT_RECORDS / 256);
-        let enough = self.lanes.iter().filter_map(|lane| lane.time_after(share)).min();
+        let each = CUT_RECORDS / self.lanes.len().min(CUT_RECORDS / 256);
+        let enough = self.lanes.iter().filter_map(|lane| lane.time_after(each)).min();
         let until = enough.map_or(limit, |time| limit.min(time + 1));
         let last = self.end == Some(until);
         if until <= self.uncut && !last {
@@ -111,15 +111,23 @@ impl State {
             share
         };
         let shares: Vec<_> = self.lanes.iter_mut().enumerate().map(release).collect();
+        self.note_left_behind(&shares);
+        let facts = std::mem::take(&mut self.new_facts);
+        Some(Cut { through, shares, facts, more: until < limit, last })
+    }
+
+    /// A lost worker is a problem already. One that is only silent is not, until a cut passes it.
+    fn note_left_behind(&mut self, shares: &[Share]) {
         let is_left_behind =
             |(share, lane): &(&Share, &Lane)| share.missing && lane.presence != Presence::Lost;
         if let Some((share, _)) = shares.iter().zip(&self.lanes).find(is_left_behind) {
-            let name = self.catalog.worker(share.worker);
-            self.lose(ProblemKind::Unobserved, 1, |_| {
-                format!("The analysis went on without {name}, which was silent while another sender had to wait.")
+            self.lose(ProblemKind::Unobserved, 1, |state| {
+                format!(
+                    "The analysis went on without {}, which was silent while another sender had \
+                     to wait.",
+                    state.catalog.worker(share.worker)
+                )
             });
         }
-        let facts = std::mem::take(&mut self.new_facts);
-        Some(Cut { through, shares, facts, more: until < limit, last })
     }
 }

@@ -22,10 +22,10 @@ pub use lane::{Piece, Presence, Share};
 use tautline_logformat::recording::Header;
 use tautline_logformat::{Fact, Problem, ProblemKind};
 
-use super::lock;
 use super::secret::Secret;
 use crate::catalog::Catalog;
 use crate::engine::Shift;
+use crate::panics::lock;
 use crate::units;
 
 /// The records that may wait for a slower worker, over all lanes. They take about 150 MB.

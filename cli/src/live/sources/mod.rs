@@ -31,31 +31,42 @@ const ACCEPT_PAUSE: Duration = Duration::from_millis(10);
 /// Takes connections in the background, for as long as the process lasts.
 pub fn listen(listener: TcpListener, intake: Arc<Intake>) {
     thread::spawn(move || {
-        let (open, strangers) = (Arc::new(()), Arc::new(()));
+        let crowd = Crowd::default();
         loop {
-            let is_crowded = Arc::strong_count(&strangers) > MOST_STRANGERS
-                || Arc::strong_count(&open) > MOST_CONNECTIONS;
-            let accepted = (!is_crowded).then(|| listener.accept()).transpose();
-            let started = accepted.and_then(|accepted| {
-                let Some((socket, peer)) = accepted else { return Ok(false) };
-                let (intake, open, stranger) = (intake.clone(), open.clone(), strangers.clone());
-                thread::Builder::new().spawn(move || {
-                    if let Err(error) = serve(socket, stranger, &intake) {
-                        intake
-                            .complain(format!("closed a connection from {}: {error:#}", peer.ip()));
-                    }
-                    drop(open);
-                })?;
-                Ok(true)
-            });
-            if let Err(error) = &started {
+            if crowd.is_full() {
+                thread::sleep(ACCEPT_PAUSE);
+            } else if let Err(error) = accept(&listener, &crowd, &intake) {
                 intake.complain(format!("cannot take a connection: {error}"));
-            }
-            if !matches!(started, Ok(true)) {
                 thread::sleep(ACCEPT_PAUSE);
             }
         }
     });
+}
+
+/// Counts connections. Each holds a clone of `open`, and of `strangers` until it is let in.
+#[derive(Clone, Default)]
+struct Crowd {
+    open: Arc<()>,
+    strangers: Arc<()>,
+}
+
+impl Crowd {
+    fn is_full(&self) -> bool {
+        Arc::strong_count(&self.strangers) > MOST_STRANGERS
+            || Arc::strong_count(&self.open) > MOST_CONNECTIONS
+    }
+}
+
+fn accept(listener: &TcpListener, crowd: &Crowd, intake: &Arc<Intake>) -> io::Result<()> {
+    let (socket, peer) = listener.accept()?;
+    let (Crowd { open, strangers }, intake) = (crowd.clone(), intake.clone());
+    thread::Builder::new().spawn(move || {
+        if let Err(error) = serve(socket, strangers, &intake) {
+            intake.complain(format!("closed a connection from {}: {error:#}", peer.ip()));
+        }
+        drop(open);
+    })?;
+    Ok(())
 }
 
 /// Joins a process that runs with `TAUTLINE=listen`.
