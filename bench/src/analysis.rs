@@ -1,28 +1,19 @@
 //! How fast `tautline analyze` is, and how much memory it takes.
 
-use std::io::Read;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
-use std::time::Instant;
+use std::process::Command;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use tempfile::TempDir;
 
 use crate::generate::{self, Shape};
-use crate::measure::{Row, cpu_so_far, median, sibling};
+use crate::measure::{Cost, Row, cpu_so_far, measure, median, sibling};
 
 /// A recording, and how many records it has.
 struct Recording {
     _folder: TempDir,
     path: PathBuf,
     records: f64,
-}
-
-/// What one run of a command took.
-pub struct Cost {
-    pub cpu_s: f64,
-    pub wall_s: f64,
-    pub peak_mb: f64,
 }
 
 impl Recording {
@@ -108,40 +99,6 @@ fn folder_bytes(folder: &Path) -> Result<u64> {
     std::fs::read_dir(folder)?.map(|file| Ok(file?.metadata()?.len())).sum()
 }
 
-/// A child's peak memory starts at its parent's, so a fresh and small process runs the command.
-pub fn measure(command: &mut Command) -> Result<Cost> {
-    let mut fresh = Command::new(std::env::current_exe()?);
-    fresh.args(["cost", "--"]).arg(command.get_program()).args(command.get_args());
-    fresh.envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
-    let output = fresh.output()?;
-    ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    let [cpu_s, wall_s, peak_mb] = serde_json::from_slice(&output.stdout)?;
-    Ok(Cost { cpu_s, wall_s, peak_mb })
-}
-
-#[allow(clippy::zombie_processes, reason = "wait4 reaps it, and tells its peak memory")]
-pub fn cost(command: &mut Command) -> Result<Cost> {
-    let start = Instant::now();
-    let mut child = command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn()?;
-    let mut errors = String::new();
-    child.stderr.take().map(|mut pipe| pipe.read_to_string(&mut errors)).transpose()?;
-    let mut status = 0;
-    // SAFETY: all zeros are a valid `rusage`, and both pointers outlive the call.
-    let usage = unsafe {
-        let mut usage: libc::rusage = std::mem::zeroed();
-        libc::wait4(child.id() as libc::pid_t, &mut status, 0, &mut usage);
-        usage
-    };
-    ensure!(status == 0, "{command:?} failed: {errors}");
-    let seconds = |time: libc::timeval| time.tv_sec as f64 + time.tv_usec as f64 / 1e6;
-    let peak_unit = if cfg!(target_os = "macos") { 1.0 } else { 1024.0 };
-    Ok(Cost {
-        cpu_s: seconds(usage.ru_utime) + seconds(usage.ru_stime),
-        wall_s: start.elapsed().as_secs_f64(),
-        peak_mb: usage.ru_maxrss as f64 * peak_unit / 1e6,
-    })
-}
-
 fn shape(records: u64) -> Shape {
     Shape { records, workers: 8, epoch_records: 50_000, seed: 1 }
 }
@@ -210,7 +167,7 @@ pub fn speed(records: u64, repeats: usize) -> Result<Vec<Row>> {
 /// Peak memory on recordings of about `records` records, and on ones ten times as long.
 pub fn memory(records: u64) -> Result<Vec<Row>> {
     type Maker<'a> = &'a dyn Fn(u64) -> Result<Recording>;
-    let cases: [(&str, Maker, &str); 4] = [
+    let cases: [(&str, Maker, &str); 5] = [
         (
             "Peak memory",
             &|times| Recording::generate(shape(records * times)),
@@ -220,6 +177,14 @@ pub fn memory(records: u64) -> Result<Vec<Row>> {
             "The same with no epochs",
             &|times| Recording::generate(Shape { epoch_records: 0, ..shape(records * times) }),
             "flat",
+        ),
+        (
+            "The same with nine tenths of the records in one epoch",
+            &|times| {
+                let records = records * times;
+                Recording::generate(Shape { epoch_records: records / 10 * 9, ..shape(records) })
+            },
+            "",
         ),
         (
             "The same for JSON Lines in order",

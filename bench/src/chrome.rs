@@ -6,8 +6,7 @@ use std::process::Command;
 use anyhow::Result;
 use tempfile::NamedTempFile;
 
-use crate::analysis::measure;
-use crate::measure::{Row, median, sibling};
+use crate::measure::{Row, measure, median, sibling};
 
 const EVENTS_PER_KERNEL: u64 = 5;
 const KERNELS_PER_STEP: u64 = 1_000;
@@ -41,17 +40,16 @@ fn training_trace(steps: u64) -> Result<NamedTempFile> {
     let mut random = fastrand::Rng::with_seed(1);
     let micros = |ns: u64| format!("{}.{:03}", ns / 1_000, ns % 1_000);
     let slice = |pid: u32, category: &str, name: &str, start: u64, end: u64, id: u64| {
-        format!(
-            r#"{{"ph": "X", "cat": "{category}", "name": "{name}", "pid": {pid}, "tid": 7, "ts": {}, "dur": {}, "args": {{"External id": {id}, "cbid": 211, "grid": [128, 1, 1], "correlation": {id}}}}},"#,
-            micros(start),
-            micros(end - start)
-        )
+        let what = format!(r#""ph": "X", "cat": "{category}", "name": "{name}""#);
+        let when = format!(r#""ts": {}, "dur": {}"#, micros(start), micros(end - start));
+        let args = format!(
+            r#""External id": {id}, "cbid": 211, "grid": [128, 1, 1], "correlation": {id}"#
+        );
+        format!(r#"{{{what}, "pid": {pid}, "tid": 7, {when}, "args": {{{args}}}}},"#)
     };
     let flow = |pid: u32, phase: char, time: u64, id: u64| {
-        format!(
-            r#"{{"ph": "{phase}", "id": {id}, "pid": {pid}, "tid": 7, "ts": {}, "cat": "ac2g", "name": "ac2g", "bp": "e"}},"#,
-            micros(time)
-        )
+        let (time, what) = (micros(time), r#""cat": "ac2g", "name": "ac2g", "bp": "e""#);
+        format!(r#"{{"ph": "{phase}", "id": {id}, "pid": {pid}, "tid": 7, "ts": {time}, {what}}},"#)
     };
     writeln!(out, r#"{{"schemaVersion": 1, "traceEvents": ["#)?;
     let (mut cpu, mut gpu, mut id) = (1_712_195_495_000_000_000, 0, 0);

@@ -92,7 +92,7 @@ fn main() -> anyhow::Result<()> {
         }
         Benchmark::Predictions { repeats, spin } => return predictions::print(repeats, spin),
         Benchmark::Cost { program, arguments } => {
-            let cost = analysis::cost(std::process::Command::new(program).args(arguments))?;
+            let cost = measure::cost(std::process::Command::new(program).args(arguments))?;
             println!("{:?}", [cost.cpu_s, cost.wall_s, cost.peak_mb]);
             return Ok(());
         }

@@ -11,7 +11,7 @@ use anyhow::{Result, ensure};
 use tautline_logformat::recording::{Item, Reader};
 use timely::dataflow::operators::{Exchange, Probe};
 
-use crate::measure::{Row, cpu_so_far, cpu_time, median, sibling};
+use crate::measure::{Row, cost, cpu_so_far, median, sibling};
 use tautline_examples::Input;
 
 /// What a row calls it, its command line, and the target for recording it.
@@ -41,7 +41,7 @@ pub fn rows(workers: usize, repeats: usize) -> Result<Vec<Row>> {
                 let mut command = Command::new(sibling(words.next().unwrap_or_default())?);
                 command.args(words).args(flags).arg(format!("-w{workers}"));
                 command.env("TAUTLINE", setting).current_dir(folder.path());
-                cpu_time(&mut command).map(|time| time.as_secs_f64())
+                cost(&mut command).map(|cost| cost.cpu_s)
             };
             let mut before = run("off", &[])?;
             for ((_, setting, flags), ratios) in WAYS.iter().zip(&mut ratios) {

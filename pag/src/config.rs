@@ -13,6 +13,10 @@ use crate::Scenario;
 pub enum Windows {
     /// From the close of one epoch to the close of the next. Memory grows with the longest epoch.
     Epochs,
+    /// As `Epochs`, but a longer epoch is worked through in pieces of this length, which bound the
+    /// memory. Only two things change: its participation is the mean of theirs, and a
+    /// [spread](crate::Change::Spread) evens out each piece. [`Config::keep_graph`] keeps it whole.
+    EpochsInPieces(Duration),
     /// As `Epochs`, but when none closes for this long, windows of a second stand in until one
     /// does. This keeps an endless stream's memory flat whatever its epochs do.
     EpochsUnlessStalled(Duration),

@@ -2,6 +2,7 @@
 
 mod clocks;
 mod cluster;
+mod lengths;
 mod one_run;
 mod outline;
 mod pass;
@@ -205,7 +206,9 @@ impl Session {
             self.config.windows = Windows::Fixed(window);
         } else if epochs.start() == epochs.end() {
             self.only_epoch = Some(*epochs.start());
-            self.config.windows = Windows::Fixed(self.plan.stand_in_window());
+            self.config.windows = Windows::Fixed(lengths::stand_in_window(self.plan.records, end));
+        } else if let Some(length) = self.plan.piece {
+            self.config.windows = Windows::EpochsInPieces(length);
         }
         Ok(())
     }

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use tautline_logformat::Pair;
 use tautline_pag::{Cut, Time};
 
+use super::lengths;
 use super::outline::{Block, Stream};
 
 /// Records in a slice: enough to hide the cost of a step, few enough to stay in the cache.
@@ -15,12 +16,9 @@ const SLICE_RECORDS: u64 = 32_768;
 const SLICE_RECORDS_PER_WORKER: u64 = 256;
 /// A century. Sums of times then stay far inside 64 bits.
 const LONGEST_RUN: u64 = 100 * 365 * 86_400 * 1_000_000_000;
-/// The most records that a window should hold when fixed windows stand in for epochs.
-const WINDOW_RECORDS: u64 = 250_000;
 /// A sample is this fraction of the cuts, up to a limit.
 const SAMPLE_SHARE: usize = 48;
 const SAMPLE_CUTS: usize = 16;
-const MOST_STAND_IN_WINDOWS: u64 = 10_000;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Plan {
@@ -35,6 +33,8 @@ pub struct Plan {
     pub workers: Vec<(usize, i128)>,
     /// For each cut: its time from the start, and the least epoch after the cut before.
     cuts: Vec<(u64, u64)>,
+    /// The length of the pieces in which to analyse epochs, if one is too full for memory.
+    pub piece: Option<Duration>,
     /// Whether records lie outside the cuts.
     pub is_sample: bool,
 }
@@ -71,6 +71,7 @@ impl Plan {
             first_records: first_blocks.map(|block| block.map_or(0, |b| b.times.0)).collect(),
             epochs: epochs().min().unwrap_or(0)..=epochs().max().unwrap_or(0),
             cuts: cuts(blocks(), streams.len() as u64, (end - start) as u64),
+            piece: lengths::piece(blocks(), (end - start) as u64),
             workers,
             is_sample: false,
         })
@@ -95,6 +96,7 @@ impl Plan {
                 .iter()
                 .map(|&(through, epoch)| (through - from, epoch))
                 .collect(),
+            piece: self.piece,
             is_sample: true,
         })
     }
@@ -112,21 +114,9 @@ impl Plan {
             (cut(index as u64, through), through, Pair(epoch, time))
         })
     }
-
-    /// A second, or another power of ten if that would make windows too full or too many.
-    pub fn stand_in_window(&self) -> Duration {
-        let (mut window, length) = (1_000_000_000, self.length());
-        while length / window > MOST_STAND_IN_WINDOWS {
-            window *= 10;
-        }
-        while window > 1 && self.records / length.div_ceil(window).max(1) > WINDOW_RECORDS {
-            window /= 10;
-        }
-        Duration::from_nanos(window)
-    }
 }
 
-/// See [`Plan::cuts`]. Each block stands for a few evenly spaced points with a share of its records.
+/// Where to cut. Each block stands for a few evenly spaced points with a share of its records.
 fn cuts(blocks: impl Iterator<Item = Block>, workers: u64, length: u64) -> Vec<(u64, u64)> {
     let target = SLICE_RECORDS.max(SLICE_RECORDS_PER_WORKER * workers);
     let mut points = Vec::new();

@@ -5,6 +5,8 @@
 //! section to the next ([`run`]).
 
 mod count;
+mod ending;
+mod long_window;
 mod participation;
 mod replay;
 pub(crate) mod run;

@@ -5,9 +5,10 @@
 use foldhash::HashMap;
 use tautline_logformat::ActivityType;
 
+use super::ending::{Ending, RECORD, WORK};
 use super::scales::Scales;
-use super::trails::{Ending, LOCAL, Timing, Trails};
-use crate::graph::{EARLIER, Graph, flag};
+use super::trails::{LOCAL, Timing, Trails};
+use crate::graph::{Beginning, EARLIER, Graph, Message, flag};
 use crate::{Prediction, Scenario, Window};
 
 /// A shorter wait is the noise of polling, not a paced source's doing.
@@ -21,7 +22,10 @@ pub(super) struct Replay {
     lanes: Vec<u64>,
     /// By sender and recorded time of the send.
     in_flight: HashMap<(u32, u64), u64>,
-    last_close: Option<u64>,
+    /// The replayed and the recorded time of the latest close.
+    last_close: Option<(u64, u64)>,
+    /// The same for the node where the walk of the window in hand would begin.
+    beginning: Option<(u64, u64)>,
     /// The latest replayed end of work or a waker: of all, and of those up to the last work.
     latest: [u64; 2],
     trails: Trails,
@@ -30,7 +34,15 @@ pub(super) struct Replay {
 impl Replay {
     pub fn new(scenario: Scenario) -> Self {
         let (lanes, in_flight, trails) = Default::default();
-        Self { scenario, lanes, in_flight, last_close: None, latest: [0; 2], trails }
+        Self {
+            scenario,
+            lanes,
+            in_flight,
+            last_close: None,
+            beginning: None,
+            latest: [0; 2],
+            trails,
+        }
     }
 
     /// Replays one section, and adds each window's predicted length.
@@ -49,15 +61,15 @@ impl Replay {
         for (index, window) in windows.iter_mut().enumerate() {
             scales.spread(index);
             self.replay_window(graph, index, &scales, &mut timing);
-            let previous = self.last_close.unwrap_or(graph.origin);
-            let close = match graph.beginning(index..index + 1, graph.windows[index].closer) {
-                Some(at) => {
-                    timing.times[at.node() as usize] + (window.end_ns - graph.node(at.node()).time)
-                }
-                None => previous + window.length_ns(),
-            };
-            window.predicted_ns.push(close.saturating_sub(previous));
-            self.last_close = Some(close.max(previous));
+            let bounds = &graph.windows[index];
+            if let Some(node) =
+                graph.beginning(index..index + 1, bounds.closer).map(Beginning::node)
+            {
+                self.beginning = Some((timing.times[node as usize], graph.node(node).time));
+            }
+            if !bounds.goes_on {
+                window.predicted_ns.push(self.close(bounds.end, graph.origin));
+            }
         }
 
         timing.moved = scales.moved;
@@ -72,20 +84,23 @@ impl Replay {
     }
 
     pub fn finish(self, origin: u64, ending: Ending) -> Prediction {
-        let mark = usize::from(!ending.at_record);
-        let path = if self.scenario.find_path {
-            self.trails.path(Some(mark), ending.skipped())
-        } else {
-            Vec::new()
-        };
-        Prediction {
-            duration_ns: self.latest[mark].saturating_sub(origin) + ending.skipped(),
-            path,
-        }
+        let (mark, skipped) = (ending.mark(), ending.skipped(0));
+        let path =
+            if self.scenario.find_path { self.trails.path(0, mark, skipped) } else { Vec::new() };
+        Prediction { duration_ns: self.latest[mark].saturating_sub(origin) + skipped, path }
+    }
+
+    /// The replayed length of the window that was recorded as closing at `end`.
+    fn close(&mut self, end: u64, origin: u64) -> u64 {
+        let previous = self.last_close.unwrap_or((origin, origin));
+        let (replayed, recorded) = self.beginning.take().unwrap_or(previous);
+        let close = previous.0.max(replayed + (end - recorded));
+        self.last_close = Some((close, end));
+        close - previous.0
     }
 
     #[inline]
-    fn sent(&self, message: &crate::graph::Message, times: &[u64]) -> u64 {
+    fn sent(&self, message: &Message, times: &[u64]) -> u64 {
         match message.from {
             EARLIER => {
                 self.in_flight.get(&(message.sender, message.sent)).copied().unwrap_or(message.sent)
@@ -148,8 +163,8 @@ impl Replay {
     fn note_latest(&mut self, graph: &Graph, timing: &Timing) -> [Option<u32>; 2] {
         let last_work = graph.latest_work(0..graph.windows.len()).map(|node| graph.node(node).time);
         if last_work.is_some() {
-            self.latest[1] = self.latest[0];
-            self.trails.copy_mark(0, 1);
+            self.latest[WORK] = self.latest[RECORD];
+            self.trails.copy_mark(RECORD, WORK);
         }
         let mut marks = [None; 2];
         for (&first, &last) in graph.border(0).iter().zip(graph.last_nodes()) {

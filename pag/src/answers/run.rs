@@ -4,14 +4,19 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::sync::Arc;
 
+use super::ending::{Ending, RECORD, WORK};
+use super::long_window::LongWindow;
 use super::replay::Replay;
 use super::sums::Sums;
-use super::trails::{Ending, Timing, Trails};
+use super::trails::{Timing, Trails};
 use super::waits::Waits;
 use super::windows::Analysed;
 use crate::graph::Graph;
 use crate::sections::Totals;
-use crate::{Config, Output, Summary, Usage, Window};
+use crate::{Charge, Config, Output, Summary, Window};
+
+/// A third mark, at the closing record of the latest window.
+const WINDOW_RECORD: usize = 2;
 
 pub(crate) struct RunSummary {
     config: Rc<Config>,
@@ -19,9 +24,9 @@ pub(crate) struct RunSummary {
     early: BTreeMap<u64, Analysed>,
     next_section: u64,
     span: (u64, u64),
-    /// Until the end, participation is weighted by each window's length.
     usage: Sums,
     ending: Ending,
+    long_window: Option<LongWindow>,
     trails: Trails,
     waits: Waits,
     replays: Vec<Replay>,
@@ -38,6 +43,7 @@ impl RunSummary {
             span: (0, 0),
             usage: Sums::default(),
             ending: Ending::default(),
+            long_window: None,
             trails: Trails::default(),
             waits: Waits::default(),
             totals: Totals::default(),
@@ -71,38 +77,57 @@ impl RunSummary {
         }
     }
 
-    fn advance(&mut self, graph: &Graph, windows: &mut [Window]) {
+    fn advance(&mut self, graph: &Graph, windows: &mut Vec<Window>) {
         self.span = (graph.origin, graph.end_ns());
-        let marks = self.ending.advance(graph);
         self.replays.iter_mut().for_each(|replay| replay.advance(graph, windows));
-        if !self.config.explain {
-            return;
+
+        // A piece of a long window is the last of its section, and all but the first are alone.
+        let last = graph.windows[graph.windows.len() - 1];
+        match (&mut self.long_window, windows.pop()) {
+            (Some(long), Some(piece)) => long.add(piece, &self.config),
+            (None, Some(piece)) if last.goes_on => {
+                self.long_window = Some(LongWindow::new(piece, &self.config));
+            }
+            (_, whole) => windows.extend(whole),
         }
-        self.waits.add(graph, &self.trails);
+        let mut window_ending = self.ending;
+        let [window_record, _] = window_ending.advance(graph, last.closer);
+        let [record, work] = self.ending.advance(graph, graph.closer);
+        if self.config.explain {
+            self.waits.add(graph, &self.trails);
+            let (marks, seams) = ([record, work, window_record], self.seams(graph));
+            self.trails.advance(graph, &Timing::recorded(graph), &marks, &seams);
+        }
+        if let Some(long) = self.long_window.take_if(|_| !last.goes_on) {
+            let mark = if window_ending.mark() == RECORD { WINDOW_RECORD } else { WORK };
+            let path = self.path(long.start_ns(), mark, window_ending);
+            windows.push(long.finish(path, &self.config));
+        }
+        windows.iter().for_each(|window| self.usage.add_window(window, &self.config));
+    }
+
+    /// The times from which a later section may ask for a trail's totals.
+    fn seams(&self, graph: &Graph) -> Vec<u64> {
         // A worker that is idle now may turn out to be blocked, and its wait starts there.
+        let idle_since = graph.last_nodes().iter().map(|&node| graph.node(node).time);
         let mut seams: Vec<_> =
-            graph.last_nodes().iter().map(|&node| graph.node(node).time).collect();
+            idle_since.chain(self.long_window.as_ref().map(LongWindow::start_ns)).collect();
         seams.sort_unstable();
         seams.dedup();
-        self.trails.advance(graph, &Timing::recorded(graph), &marks, &seams);
-        for window in windows.iter() {
-            for usage in &window.usage {
-                let sum = self.usage.of(usage.charge, &self.config);
-                sum.add(&Usage { path_ns: 0, ..*usage }, window.length_ns() as f64);
-            }
+        seams
+    }
+
+    fn path(&self, since: u64, mark: usize, ending: Ending) -> Vec<(Charge, u64)> {
+        match self.config.explain {
+            true => self.trails.path(since, mark, ending.skipped(since)),
+            false => Vec::new(),
         }
     }
 
     fn finish(&mut self) -> Summary {
         let (start_ns, end_ns) = self.span;
-        if self.config.explain {
-            let mark = usize::from(!self.ending.at_record);
-            for (charge, ns) in self.trails.path(Some(mark), self.ending.skipped()) {
-                self.usage.of(charge, &self.config).path_ns = ns;
-            }
-        }
-        let mut usage = std::mem::take(&mut self.usage).sorted();
-        usage.iter_mut().for_each(|usage| usage.participation /= (end_ns - start_ns) as f64);
+        let path = self.path(0, self.ending.mark(), self.ending);
+        let usage = std::mem::take(&mut self.usage).finish(path, end_ns - start_ns, &self.config);
         let (waits, caused_waiting) = std::mem::take(&mut self.waits).finish();
         let worker = |lane| self.config.worker(lane);
         let flights = self.totals.least_flights.iter();

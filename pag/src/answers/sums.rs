@@ -1,9 +1,9 @@
-//! The run's usage, by charge.
+//! The usage of several windows together, by charge.
 
 use foldhash::HashMap;
 use tautline_logformat::ActivityType;
 
-use crate::{Charge, Config, Usage};
+use crate::{Charge, Config, Usage, Window};
 
 /// Up to this many workers, links are found in a table instead of by hashing.
 const TABLE_WORKERS: usize = 2048;
@@ -19,8 +19,31 @@ pub(super) struct Sums {
 }
 
 impl Sums {
+    /// Adds all but the window's path. Until the end, participation is weighted by its length.
+    pub fn add_window(&mut self, window: &Window, config: &Config) {
+        for usage in &window.usage {
+            let sum = self.of(usage.charge, config);
+            sum.add(&Usage { path_ns: 0, ..*usage }, window.length_ns() as f64);
+        }
+    }
+
+    /// The sums in the order of their charges, with this path through all `length_ns` of them.
+    pub fn finish(
+        mut self,
+        path: Vec<(Charge, u64)>,
+        length_ns: u64,
+        config: &Config,
+    ) -> Vec<Usage> {
+        for (charge, ns) in path {
+            self.of(charge, config).path_ns = ns;
+        }
+        self.usage.iter_mut().for_each(|usage| usage.participation /= length_ns as f64);
+        self.usage.sort_unstable_by_key(|usage| usage.charge);
+        self.usage
+    }
+
     #[inline]
-    pub fn of(&mut self, charge: Charge, config: &Config) -> &mut Usage {
+    fn of(&mut self, charge: Charge, config: &Config) -> &mut Usage {
         let workers = config.workers().len();
         let position = if let Charge::Message { activity, from, to } = charge
             && matches!(activity, ActivityType::DataMessage | ActivityType::ControlMessage)
@@ -39,11 +62,5 @@ impl Sums {
             *position = self.usage.len() as u32;
         }
         &mut self.usage[*position as usize - 1]
-    }
-
-    pub fn sorted(self) -> Vec<Usage> {
-        let mut usage = self.usage;
-        usage.sort_unstable_by_key(|usage| usage.charge);
-        usage
     }
 }

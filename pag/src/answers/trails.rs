@@ -7,7 +7,7 @@
 use foldhash::HashMap;
 
 use crate::Charge;
-use crate::graph::{Beginning, EARLIER, Graph, flag};
+use crate::graph::{EARLIER, Graph, flag};
 
 /// In [`Timing::cause`]: the node came about by its local edge.
 pub(super) const LOCAL: u32 = u32::MAX;
@@ -85,11 +85,11 @@ impl Trails {
         }
     }
 
-    /// The path up to mark number `mark`, with `skipped` nanoseconds after it.
-    pub fn path(&self, mark: Option<usize>, skipped: u64) -> Vec<(Charge, u64)> {
+    /// The path from the seam `since` up to mark number `mark`, with `skipped` nanoseconds after it.
+    pub fn path(&self, since: u64, mark: usize, skipped: u64) -> Vec<(Charge, u64)> {
         let mut totals = std::collections::BTreeMap::from([(Charge::Skipped, skipped)]);
-        let trail = mark.and_then(|mark| self.marks.get(mark).copied().flatten());
-        self.totals(trail, 0, |charge, ns| *totals.entry(charge).or_default() += ns);
+        let trail = self.marks.get(mark).copied().flatten();
+        self.totals(trail, since, |charge, ns| *totals.entry(charge).or_default() += ns);
         totals.into_iter().filter(|&(_, ns)| ns > 0).collect()
     }
 
@@ -311,36 +311,5 @@ impl<'a> Walk<'a> {
             (self.graph.charges[label as usize], std::mem::take(&mut self.sums[label as usize]))
         };
         Piece { earlier, start, totals: self.summed.drain(..).map(total).collect(), summed: 0 }
-    }
-}
-
-/// Where the run's walk would begin if the run ended with the latest section.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Ending {
-    /// Whether the closing record explains the end. Otherwise the walk begins at the latest work.
-    pub at_record: bool,
-    /// The recorded time of the latest work.
-    latest_work: u64,
-    end: u64,
-}
-
-impl Ending {
-    /// Takes in `graph`, and returns its nodes for the closing record and for the latest work.
-    pub fn advance(&mut self, graph: &Graph) -> [Option<u32>; 2] {
-        let all = 0..graph.windows.len();
-        let work = graph.latest_work(all.clone());
-        let record = match graph.beginning(all, graph.closer) {
-            Some(Beginning::Record(node)) => Some(node),
-            _ => None,
-        };
-        let latest_work =
-            work.map_or(self.latest_work.max(graph.origin), |node| graph.node(node).time);
-        *self = Self { at_record: record.is_some(), latest_work, end: graph.end_ns() };
-        [record, work]
-    }
-
-    /// The time after the walk's beginning.
-    pub fn skipped(&self) -> u64 {
-        if self.at_record { 0 } else { self.end - self.latest_work }
     }
 }

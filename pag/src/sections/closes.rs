@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, VecDeque};
 
 use super::Bounds;
-use crate::Windows;
 use crate::config::nanos;
 use crate::timeline::Close;
+use crate::{Config, Windows};
 
 /// The length of the windows that stand in while no epoch closes.
 const STALLED_WINDOW: u64 = 1_000_000_000;
@@ -30,7 +30,11 @@ pub(super) struct Closes {
 }
 
 impl Closes {
-    pub fn new(windows: Windows) -> Self {
+    pub fn new(config: &Config) -> Self {
+        let windows = match config.windows {
+            Windows::EpochsInPieces(_) if config.keep_graph => Windows::Epochs,
+            windows => windows,
+        };
         let (epochs, inputs) = Default::default();
         Self { windows, epochs, last_record: None, inputs, stalled: false }
     }
@@ -55,35 +59,41 @@ impl Closes {
 
     /// The window that begins at `start`, if its end is known and has been reached.
     pub fn next(&mut self, start: u64, reached: Reached) -> Option<Bounds> {
-        let plain = |end| Bounds { end, epoch: None, closer: None, input_ended: None };
         let length = match self.windows {
             Windows::Fixed(length) => nanos(length).max(1),
-            Windows::Epochs => u64::MAX,
+            Windows::Epochs | Windows::EpochsInPieces(_) => u64::MAX,
             Windows::EpochsUnlessStalled(_) if self.stalled => STALLED_WINDOW,
             Windows::EpochsUnlessStalled(patience) => nanos(patience).max(1),
         };
         let latest = start.saturating_add(length);
+        let piece_end = match self.windows {
+            Windows::EpochsInPieces(length) => start.saturating_add(nanos(length).max(1)),
+            _ => u64::MAX,
+        };
         while let Some(entry) = self.epochs.first_entry()
             && reached.next_epoch.is_none_or(|next| *entry.key() < next)
-            && entry.get().time <= reached.through.min(latest)
+            && entry.get().time <= reached.through.min(latest).min(piece_end)
         {
             let Close { epoch, time, lane } = entry.remove();
             if time > start {
                 self.stalled = false;
                 let input_ended = self.last_input(epoch, time);
-                return Some(Bounds {
-                    end: time,
-                    epoch: Some(epoch),
-                    closer: Some(lane),
-                    input_ended,
-                });
+                let bounds = Bounds::at(time, Some(epoch));
+                return Some(Bounds { closer: Some(lane), input_ended, ..bounds });
             }
+        }
+        if let Some((&epoch, close)) = self.epochs.first_key_value()
+            && reached.next_epoch.is_none_or(|next| epoch <= next)
+            && piece_end < close.time
+            && piece_end <= reached.through
+        {
+            return Some(Bounds { goes_on: true, ..Bounds::at(piece_end, Some(epoch)) });
         }
         if latest <= reached.through {
             self.stalled = true;
-            return Some(plain(latest));
+            return Some(Bounds::at(latest, None));
         }
-        (reached.end && start < reached.through).then(|| plain(reached.through))
+        (reached.end && start < reached.through).then(|| Bounds::at(reached.through, None))
     }
 
     /// When the last worker to do so before `close` ended its input for `epoch`.

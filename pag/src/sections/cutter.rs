@@ -42,6 +42,8 @@ pub(crate) struct Cutter {
     totals: Totals,
     /// Where the next window starts.
     start: u64,
+    /// Whether the next window is a further piece of the last.
+    in_pieces: bool,
     origin: Option<u64>,
     sections: u64,
     stage: Stage,
@@ -54,11 +56,12 @@ impl Cutter {
         Self {
             threads: placement.used().map(|thread| (thread, silent())).collect(),
             lanes: config.workers().iter().map(|_| Backlog::default()).collect(),
-            closes: Closes::new(config.windows),
+            closes: Closes::new(&config),
             config,
             samples: Vec::new(),
             totals: Totals::default(),
             start: 0,
+            in_pieces: false,
             origin: None,
             sections: 0,
             stage: Stage::Cutting,
@@ -125,8 +128,8 @@ impl Cutter {
             && windows.len() < SECTION_WINDOWS.min(SECTION_BORDERS.div_ceil(self.lanes.len()))
             && let Some(mut window) = self.closes.next(start, reached)
         {
-            if window.end > *times.end() {
-                window = Bounds { end: *times.end(), closer: None, input_ended: None, ..window };
+            if window.end > *times.end() || (window.goes_on && window.end == *times.end()) {
+                window = Bounds::at(*times.end(), window.epoch);
                 self.stage = Stage::PastRange;
             }
             match window.epoch {
@@ -136,6 +139,11 @@ impl Cutter {
                 _ => windows.push(window),
             }
             start = window.end;
+            // A piece ends its section, so that a trail ends with it.
+            let is_piece = std::mem::replace(&mut self.in_pieces, window.goes_on) || window.goes_on;
+            if is_piece && !windows.is_empty() {
+                break;
+            }
         }
         windows
     }

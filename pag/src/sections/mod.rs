@@ -18,6 +18,15 @@ pub(crate) struct Bounds {
     /// The lane of the closing record.
     pub closer: Option<u32>,
     pub input_ended: Option<u64>,
+    /// Whether it is only a piece of its epoch, and not the last.
+    pub goes_on: bool,
+}
+
+impl Bounds {
+    /// An end that no record marks.
+    fn at(end: u64, epoch: Option<u64>) -> Self {
+        Self { end, epoch, closer: None, input_ended: None, goes_on: false }
+    }
 }
 
 /// One worker's share of a section. An idle run belongs, whole, to the section in which it ends.

@@ -100,6 +100,50 @@ fn fixed_windows_agree_with_the_reference() {
 }
 
 #[test]
+fn an_epoch_in_pieces_gives_the_whole_ones_answer_apart_from_participation() {
+    let without_participation = |usage: &[Usage]| {
+        let mut usage = usage.to_vec();
+        usage.iter_mut().for_each(|usage| usage.participation = 0.0);
+        usage.retain(|usage| *usage != Usage::new(usage.charge));
+        usage.sort_by_key(|usage| usage.charge);
+        usage
+    };
+    let mut differing = 0;
+    for seed in 0..SEEDS {
+        let ((records, mut config), tick) = (random::trace(seed), random::tick(seed));
+        let even = Target::Operators((0..300).step_by(2).collect());
+        config.scenarios = vec![Scenario::new([Change::Speedup(even, 0.5)])];
+        match seed % 5 {
+            0 => config.times = tick * (seed % 7)..=tick * (20 + seed % 30),
+            1 => config.epochs = 1..=2,
+            _ => {}
+        }
+        let whole = analyse(&records, &config, 1, Batching::Whole);
+        config.windows = Windows::EpochsInPieces(Duration::from_nanos(tick * (1 + seed % 9)));
+        let pieces =
+            analyse(&records, &config, [1, 2, 4][seed as usize % 3], Batching::Random(seed));
+        assert_eq!(
+            pieces.windows,
+            analyse(&records, &config, 1, Batching::Whole).windows,
+            "{seed}"
+        );
+        differing += u64::from(pieces.summary.usage != whole.summary.usage);
+
+        let [whole, pieces] = [whole, pieces].map(|Answer { mut summary, mut windows, .. }| {
+            for window in &mut windows {
+                let sum: f64 = window.usage.iter().map(|usage| usage.participation).sum();
+                assert!((sum - 1.0).abs() < 1e-9, "seed {seed}: participation sums to {sum}");
+                window.usage = without_participation(&window.usage);
+            }
+            summary.usage = without_participation(&summary.usage);
+            (windows, summary)
+        });
+        assert_eq!(pieces, whole, "seed {seed}");
+    }
+    assert!(differing > SEEDS / 2, "only {differing} traces were cut into pieces");
+}
+
+#[test]
 fn a_narrowed_run_keeps_the_end_of_the_path() {
     let configure = |config: &mut Config, seed| {
         config.times = random::tick(seed) * (1 + seed % 20)..=u64::MAX;

@@ -1,0 +1,37 @@
+//! Putting the pieces of a long epoch together again, as one window.
+//!
+//! Its usage is theirs summed. Its path is not, but is the end of a trail like the run's.
+
+use super::sums::Sums;
+use crate::{Charge, Config, Window};
+
+/// The pieces so far.
+pub(super) struct LongWindow {
+    /// The latest piece, with the start and the samples of all.
+    window: Window,
+    usage: Sums,
+}
+
+impl LongWindow {
+    pub fn new(first: Window, config: &Config) -> Self {
+        let mut usage = Sums::default();
+        usage.add_window(&first, config);
+        Self { window: first, usage }
+    }
+
+    pub fn start_ns(&self) -> u64 {
+        self.window.start_ns
+    }
+
+    pub fn add(&mut self, mut piece: Window, config: &Config) {
+        self.usage.add_window(&piece, config);
+        self.window.samples.append(&mut piece.samples);
+        let samples = std::mem::take(&mut self.window.samples);
+        self.window = Window { start_ns: self.start_ns(), samples, ..piece };
+    }
+
+    pub fn finish(self, path: Vec<(Charge, u64)>, config: &Config) -> Window {
+        let usage = self.usage.finish(path, self.window.length_ns(), config);
+        Window { usage, ..self.window }
+    }
+}
