@@ -130,7 +130,8 @@ fn message(rule: &Rule, change: &Change, epoch: Option<u64>, catalog: &Catalog) 
         Measure::BottleneckMoves => {
             let before = change.before.map(title).unwrap_or_default();
             return format!(
-                "The bottleneck moved from {before} to {subject}, which is {value} of the path of {window}."
+                "The bottleneck moved from {before} to {subject}, which is {value} of the path \
+                 of {window}."
             );
         }
         Measure::NoProgress if fired => format!("No {word} closed for {value}"),

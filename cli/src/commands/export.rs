@@ -94,7 +94,8 @@ impl Export {
             window.or(*from).or(*to).or(*horizon).is_none()
                 && epoch_range.is_none()
                 && processes.is_none(),
-            "jsonl and msgpack hold all the records as they are, so the flags of an analysis do not apply"
+            "jsonl and msgpack hold all the records as they are, so the flags of an analysis do \
+             not apply"
         );
         let trace = tautline_import::open(&self.inputs, &Default::default())?;
         warn_of(&trace.problems);

@@ -140,7 +140,8 @@ pub fn epoch(run: Run, epoch: u64, out: &mut dyn Write) -> Result<()> {
     })?;
     if edges > MANY_EDGES {
         text::warning(&format!(
-            "Graphviz will be slow with these {} edges: narrow them with --from and --until, or use --to perfetto",
+            "Graphviz will be slow with these {} edges: narrow them with --from and --until, \
+             or use --to perfetto",
             units::count(edges)
         ));
     }

@@ -53,7 +53,8 @@ const LINKS: [Record<Usage>; 4] = [
 pub fn ensure_fits(workers: usize) -> Result<()> {
     ensure!(
         workers <= MOST_WORKERS,
-        "openPMD's link matrix has a limit of {MOST_WORKERS} workers, and this run has {workers}: use --to parquet"
+        "openPMD's link matrix has a limit of {MOST_WORKERS} workers, and this run has \
+         {workers}: use --to parquet"
     );
     Ok(())
 }

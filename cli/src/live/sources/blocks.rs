@@ -9,7 +9,8 @@ use tautline_logformat::recording::{Decoder, Error, Item, Reader};
 
 use crate::live::intake::{Batch, Connection, Intake};
 
-const UNKNOWN_SAMPLES: &str = "The stream has measurements of a kind that this Tautline does not know. Upgrade it to see them.";
+const UNKNOWN_SAMPLES: &str = "The stream has measurements of a kind that this Tautline does \
+                               not know. Upgrade it to see them.";
 
 pub struct Stream<R> {
     reader: Reader<R>,
