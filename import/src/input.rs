@@ -76,18 +76,19 @@ impl Input {
         limit: usize,
         parse: impl FnOnce(&[u8]) -> T,
     ) -> io::Result<Option<T>> {
-        let buffered = self.bytes.fill_buf()?;
-        if let Some(end) = memchr::memchr(b'\n', buffered) {
-            let parsed = parse(&buffered[..=end]);
-            self.bytes.consume(end + 1);
-            return Ok(Some(parsed));
+        // Nearly every line lies within the buffer, and is parsed there.
+        let buffered = memchr::memchr(b'\n', self.bytes.fill_buf()?).map(|end| end + 1);
+        let mut copy = Vec::new();
+        if buffered.is_none() {
+            match self.bytes.by_ref().take(limit as u64 + 1).read_until(b'\n', &mut copy)? {
+                0 => return Ok(None),
+                length if length > limit => return Err(too_long(limit)),
+                _ => {}
+            }
         }
-        let mut line = Vec::new();
-        self.bytes.by_ref().take(limit as u64 + 1).read_until(b'\n', &mut line)?;
-        if line.len() > limit {
-            return Err(too_long(limit));
-        }
-        Ok((!line.is_empty()).then(|| parse(&line)))
+        let parsed = parse(buffered.map_or(&copy, |length| &self.bytes.buffer()[..length]));
+        self.bytes.consume(buffered.unwrap_or(0));
+        Ok(Some(parsed))
     }
 
     /// Whether the compressed stream ended too early.

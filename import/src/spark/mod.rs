@@ -87,7 +87,7 @@ fn read(input: &mut Input, log: &mut Log, tally: &mut Tally) -> Result<Option<u6
                 format!("Line {number} of {path} was skipped: {name:?} is no event of Spark's own.")
             }),
             Ok(event) => log.add(event).map_err(|cause| failed(&cause))?,
-            Err(error) if !error.is_data() && !is_whole => return Ok(Some(number - 1)),
+            Err(error) if error.is_eof() && !is_whole => return Ok(Some(number - 1)),
             Err(error) => return Err(failed(&crate::json::describe(&error))),
         }
     }

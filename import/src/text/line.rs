@@ -53,7 +53,7 @@ impl Line {
     /// Parses one line of JSON, with or without its line ending.
     #[inline]
     pub fn parse(line: &[u8]) -> Result<Self, LineError> {
-        let text = str::from_utf8(line).map_err(|error| LineError {
+        let text = simdutf8::compat::from_utf8(line).map_err(|error| LineError {
             cause: "it is not UTF-8 text: save the file as UTF-8".to_owned(),
             unfinished: error.error_len().is_none(),
         })?;

@@ -227,7 +227,7 @@ fn a_log_in_progress_gives_what_it_has() {
     log.add(json!({"Event": "SparkListenerJobEnd", "Job ID": 7, "Completion Time": ZERO + 99}));
     log.task(1, 1, "2", [70, 70, 0])["Event"] = json!("SparkListenerTaskStart");
     let text = log.text(100);
-    for cut in [text.rfind("{\"Event").unwrap(), text.len() - 5] {
+    for cut in text.rfind("{\"Event").unwrap()..text.len() - 1 {
         let view = View::new(read_bytes(&text[..cut]).unwrap(), 1_000_000);
         assert_eq!(view.contents.kinds(), [Truncated, UnmatchedStart, UnknownEvent]);
         assert_eq!((view.length(), view.work(3)), (99, vec![(70, 93, "Stage 1 (count)")]));
@@ -241,6 +241,7 @@ fn a_bad_line_or_a_second_application_is_refused() {
         read_bytes(text.replace("\"Job ID\":0", "\"Job ID\":")).unwrap_err(),
         &["line 2"],
     );
+    assert_mentions(read_bytes(text.replace('\n', "\r")).unwrap_err(), &["line 1", "trailing"]);
     assert_mentions(read_bytes(text.repeat(2)).unwrap_err(), &["line 11", "second application"]);
     assert_mentions(
         read_bytes(text.replace("10000}", "10000.5}")).unwrap_err(),
