@@ -98,8 +98,9 @@ struct Gpus<'a> {
 }
 
 pub fn link(file: &File, main_threads: &HashSet<usize>, sketch: &mut Sketch) {
-    let calls: Vec<_> = calls(file, sketch).collect();
-    let mut gpus = Gpus::default();
+    let mut calls: Vec<_> = calls(file, sketch).collect();
+    calls.sort_by_key(|call| call.span.start);
+    let (mut gpus, mut linked) = (Gpus::default(), HashSet::default());
     let correlated = calls.iter().filter(|call| call.correlation >= 0);
     gpus.called.extend(correlated.map(|call| (call.correlation, call.span.start)));
     gpus.syncs.extend(file.syncs.iter().filter_map(|sync| Some((sync.1.correlation?, sync))));
@@ -126,7 +127,10 @@ pub fn link(file: &File, main_threads: &HashSet<usize>, sketch: &mut Sketch) {
             // The link would only keep the order, but a gap before the call could be blamed on it.
             continue;
         }
-        awaited.into_iter().for_each(|end| sketch.link(end, (lane, until)));
+        // A stream that has been idle since the thread last waited for it needs no second link.
+        let news =
+            awaited.into_iter().filter(|&end| linked.insert((lane, end)) || end.1 > span.start);
+        news.for_each(|end| sketch.link(end, (lane, until)));
     }
 }
 

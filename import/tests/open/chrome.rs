@@ -176,6 +176,13 @@ fn a_wait_covers_only_its_own_stream_and_event() {
 }
 
 #[test]
+fn an_idle_stream_is_linked_once_however_often_it_is_awaited() {
+    let syncs = (0..50).rev().map(|index| call("cudaDeviceSynchronize", 9, 20 + 2 * index, 1));
+    let view = view(&[kernel(1, 0, 7, 5, 5), syncs.collect()].concat());
+    assert_eq!(view.messages(), [(0, 1, 1, 5), (1, 10, 0, 20)]);
+}
+
+#[test]
 fn a_kernel_that_seems_to_precede_its_launch_is_still_linked() {
     let view = view(&kernel(1, 2, 7, 0, 10));
     assert_eq!((view.messages().len(), view.contents.kinds()), (1, vec![ClockSkew]));
