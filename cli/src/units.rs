@@ -84,6 +84,15 @@ pub fn parse_size(text: &str) -> Result<u64, String> {
     parse_size::parse_size(text).map_err(|error| format!("{error}; write it like 500MB or 2GiB"))
 }
 
+/// `Join=2`, as the name and the factor.
+pub fn parse_speedup(text: &str) -> Result<(String, f64), String> {
+    let (name, factor) = text.rsplit_once('=').ok_or("it has no factor; write it like Join=2")?;
+    match factor.trim().trim_end_matches(['x', 'X', '×']).parse() {
+        Ok(factor @ 0.001..=1e9) => Ok((name.trim().into(), factor)),
+        _ => Err(format!("{factor} is not a factor from 0.001 to a billion, such as 2 or 1.5")),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

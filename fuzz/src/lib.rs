@@ -1,19 +1,47 @@
-//! What every target checks: an input is refused, or it reads in order and survives an export.
+//! What the targets share.
 
-use std::io::Write;
+use std::path::PathBuf;
 
-use tautline_import::text::{Encoding, Writer};
+use tautline_import::text::{self, Encoding};
 use tautline_import::{Options, Trace};
 
 /// Past this many records an input is only slow, which hides other finds.
 const MOST_RECORDS: u64 = 100_000;
+/// The bytes before a recording's first block, and before each block's payload.
+const PREAMBLE: usize = 12;
+const BLOCK_HEAD: usize = 68;
 
-fn open(bytes: &[u8]) -> Option<Trace> {
-    // A recording is read in place, so the file must outlive the trace.
+/// A file with these bytes, which lasts until the next call.
+pub fn file(bytes: &[u8]) -> PathBuf {
     thread_local!(static FOLDER: tempfile::TempDir = tempfile::tempdir().unwrap());
     let path = FOLDER.with(|folder| folder.path().join("input"));
-    std::fs::File::create(&path).and_then(|mut file| file.write_all(bytes)).unwrap();
-    tautline_import::open(&[path], &Options::default()).ok()
+    std::fs::write(&path, bytes).unwrap();
+    path
+}
+
+/// A recording's stream with its checksums made to hold, so that changes reach the code behind them.
+pub fn sealed(stream: &[u8]) -> Vec<u8> {
+    let mut stream = stream.to_vec();
+    stream.get_mut(PREAMBLE..).and_then(seal);
+    stream
+}
+
+fn seal(mut blocks: &mut [u8]) -> Option<()> {
+    loop {
+        let (head, rest) = blocks.split_at_mut_checked(BLOCK_HEAD)?;
+        let stored = u32::from_le_bytes(head[16..20].try_into().ok()?);
+        let (payload, rest) = rest.split_at_mut_checked(stored as usize)?;
+        head[60..64].copy_from_slice(&crc32fast::hash(payload).to_le_bytes());
+        let checksum = crc32fast::hash(&head[..64]);
+        head[64..].copy_from_slice(&checksum.to_le_bytes());
+        blocks = rest;
+    }
+}
+
+fn open(bytes: &[u8]) -> Option<Trace> {
+    let mut options = Options::default();
+    options.sum_repeated_dataflows = true;
+    tautline_import::open(&[file(bytes)], &options).ok()
 }
 
 /// How many records each worker has, if all can be read.
@@ -26,7 +54,7 @@ fn count(trace: &Trace) -> Option<Vec<usize>> {
     counts.collect()
 }
 
-/// Panics if Tautline mishandles `bytes`.
+/// Checks that a file of `bytes` is refused, or else reads in order and survives an export.
 pub fn check(bytes: &[u8]) {
     let Some(trace) = open(bytes) else { return };
     let extents = trace.streams.iter().flat_map(|stream| stream.extents());
@@ -35,8 +63,8 @@ pub fn check(bytes: &[u8]) {
     }
     let Some(counts) = count(&trace) else { return };
     let encoding = [Encoding::JsonLines, Encoding::MessagePack][bytes.len() % 2];
-    let mut writer = Writer::new(Vec::new(), encoding);
-    writer.trace(&trace).unwrap();
-    let again = open(&writer.into_inner()).and_then(|trace| count(&trace)).unwrap();
+    let mut export = Vec::new();
+    text::write(&trace, encoding, &mut export).unwrap();
+    let again = open(&export).and_then(|trace| count(&trace)).unwrap();
     assert_eq!(again.iter().sum::<usize>(), counts.iter().sum::<usize>());
 }

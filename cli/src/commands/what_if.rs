@@ -13,7 +13,7 @@ use crate::findings::possible_workers;
 use crate::options::{Analysis, Format};
 use crate::profile::Profile;
 use crate::replay::Replay;
-use crate::units::counted;
+use crate::units::{counted, parse_speedup};
 use crate::{json, output, select, text};
 
 /// Predict what a change would gain, by replaying the run
@@ -59,14 +59,6 @@ pub struct WhatIf {
 
     #[command(flatten)]
     analysis: Analysis,
-}
-
-fn parse_speedup(text: &str) -> Result<(String, f64), String> {
-    let (name, factor) = text.rsplit_once('=').ok_or("it has no factor; write it like Join=2")?;
-    match factor.trim().trim_end_matches(['x', 'X', '×']).parse() {
-        Ok(factor @ 0.001..=1e9) => Ok((name.trim().into(), factor)),
-        _ => Err(format!("{factor} is not a factor from 0.001 to a billion, such as 2 or 1.5")),
-    }
 }
 
 impl WhatIf {

@@ -1,5 +1,4 @@
-//! Any file at all. The seeds are JSON Lines, which is also the live text protocol, MessagePack
-//! and Spark's lz4.
+//! Any file at all. The seeds are JSON Lines, MessagePack and Spark's lz4.
 
 #![no_main]
 

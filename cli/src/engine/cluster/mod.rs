@@ -1,6 +1,7 @@
 //! Analysing on several processes. Process 0 decides what to do and prints the result. The others
 //! tell it what they have read, and then run each pass that it sends them.
 
+mod hosts;
 mod link;
 mod mesh;
 
@@ -40,9 +41,8 @@ impl Cluster {
         ensure!(index < count, "--process must be below --processes: they count from 0");
         let text = std::fs::read_to_string(path)
             .with_context(|| format!("cannot read {}", path.display()))?;
-        let lines = text.trim_start_matches('\u{feff}').lines().map(str::trim);
-        let lines = lines.filter(|line| !line.is_empty() && !line.starts_with('#'));
-        let addresses: Vec<_> = lines.take(count.into()).map(String::from).collect();
+        let addresses: Vec<_> =
+            hosts::addresses(&text).take(count.into()).map(String::from).collect();
         ensure!(
             addresses.len() == usize::from(count),
             "{} has {} of the {count} addresses that --processes needs",
