@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 use tautline_tests::{repository, run, tautline};
 
 #[test]
@@ -56,6 +56,8 @@ fn damage_gives_the_same_answer_an_incomplete_one_or_an_error() {
 #[cfg(target_os = "linux")]
 #[test]
 fn extreme_input_takes_little_memory_and_time() {
+    use serde_json::json;
+
     use tautline_tests::cap;
     use tautline_tests::rounds::{MS, Rounds};
 

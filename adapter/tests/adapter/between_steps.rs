@@ -1,8 +1,5 @@
 //! Idleness, the program's own code, and spans.
 
-use std::thread::sleep;
-use std::time::Duration;
-
 use tautline_logformat::ActivityType::{Processing, Waiting};
 use tautline_logformat::fact::Role;
 use tautline_timely::span;
@@ -65,6 +62,9 @@ fn computing_between_steps_is_the_driver_after_any_kind_of_step() {
 #[cfg(target_os = "linux")]
 #[test]
 fn a_sleeping_driver_waits_and_a_sleeping_operator_works() {
+    use std::thread::sleep;
+    use std::time::Duration;
+
     let run = record(1, |worker| {
         let mut exchanger = Exchanger::doing(worker, || sleep(Duration::from_millis(2)));
         for _ in 0..5 {
