@@ -21,7 +21,7 @@ use super::plan::Plan;
 use super::source::Sources;
 
 /// Slices that may be under way at once on several threads. One thread takes them one by one.
-const SLICES_AHEAD: usize = 6;
+const SLICES_AHEAD: usize = 16;
 /// A shorter trace is done before a progress bar could be read.
 const RECORDS_FOR_A_BAR: u64 = 3_000_000;
 

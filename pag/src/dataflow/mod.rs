@@ -60,8 +60,8 @@ pub fn analyze_slices<'scope>(
         },
     );
 
-    // Thread 0 also runs the sequential stages, so it takes half as many sections as the others.
-    let route = move |section: &Section| (section.index % (2 * threads - 1)).div_ceil(2);
+    // Thread 0 also runs the sequential stages, so it takes a quarter as many sections as another.
+    let route = move |section: &Section| (section.index % (4 * threads - 3)).div_ceil(4);
     let shared = config.clone();
     let analysed: StreamVec<_, Analysed> =
         stage(sections, "Windows", route, move |section, output| {
