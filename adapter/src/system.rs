@@ -89,7 +89,8 @@ mod thread_clock {
         /// Nanoseconds spent running.
         pub fn running(&self) -> Option<u64> {
             let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-            // SAFETY: `time` outlives the call. The clock of a thread that has ended gives an error.
+            // SAFETY: `time` outlives the call. The clock of a thread that has ended gives an
+            // error.
             let status = unsafe { libc::clock_gettime(self.clock, &mut time) };
             (status == 0).then(|| time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64)
         }

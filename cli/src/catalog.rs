@@ -70,7 +70,8 @@ impl Catalog {
         scopes
     }
 
-    /// Whether naming a scope helps. Timely calls every dataflow `Dataflow`, unless it is given a name.
+    /// Whether naming a scope helps. Timely calls every dataflow `Dataflow`, unless it is given a
+    /// name.
     pub fn is_telling(&self, scope: u64) -> bool {
         self.name(scope) != "Dataflow"
     }

@@ -54,7 +54,8 @@ pub struct Analysis {
     pub threads: Option<u16>,
 
     /// Spread the analysis over this many processes; process 0 prints the result
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024), requires_all = ["process", "hostfile"])]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    #[arg(requires_all = ["process", "hostfile"])]
     pub processes: Option<u16>,
 
     /// Which of those processes this is, from 0
@@ -66,7 +67,8 @@ pub struct Analysis {
     pub hostfile: Option<PathBuf>,
 
     /// How long to wait for a process that does not come or goes silent [default: 30s]
-    #[arg(long, value_name = "LENGTH", value_parser = parse_positive_duration, requires = "processes")]
+    #[arg(long, value_name = "LENGTH", value_parser = parse_positive_duration)]
+    #[arg(requires = "processes")]
     pub peer_timeout: Option<Duration>,
 }
 

@@ -1,5 +1,5 @@
-//! Planted costs. They are a fixed amount of arithmetic, so they slow down on a busy machine as real
-//! work does.
+//! Planted costs. They are a fixed amount of arithmetic, so they slow down on a busy machine as
+//! real work does.
 
 use std::hint::black_box;
 

@@ -304,7 +304,12 @@ fn bad_input_is_named_with_its_cause() {
         content.inspect(|content| std::fs::write(&path, content).unwrap());
         run(tautline(["analyze"]).arg(path)).refuses(&[&[name], words].concat());
     };
-    let record = |timestamp: u64, worker: u64| json!({"timestamp": timestamp, "local_worker": worker, "activity_type": "Busy", "event_type": "Start"});
+    let record = |timestamp: u64, worker: u64| {
+        json!({
+            "timestamp": timestamp, "local_worker": worker, "activity_type": "Busy",
+            "event_type": "Start",
+        })
+    };
     refuses("missing", None, &["No such file"]);
     refuses("nothing", Some(""), &["empty"]);
     refuses("prose", Some("Dear reader,\n"), &[]);

@@ -19,7 +19,10 @@ fn relay(folder: &Path, epochs: &[[u64; 3]]) -> PathBuf {
     for (epoch, [parse, flight, join]) in epochs.iter().enumerate() {
         let mut log = |after: u64, worker: u64, activity: &str, event: &str| {
             now += after * 1_000_000;
-            let mut line = json!({"timestamp": now, "epoch": epoch, "local_worker": worker, "activity_type": activity, "event_type": event});
+            let mut line = json!({
+                "timestamp": now, "epoch": epoch, "local_worker": worker,
+                "activity_type": activity, "event_type": event,
+            });
             match activity {
                 "Processing" => line["operator_id"] = json!(worker + 1),
                 _ => line["remote_worker"] = json!(1 - worker),

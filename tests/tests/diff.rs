@@ -138,7 +138,10 @@ fn noise_passes_the_gate_and_a_steady_change_does_not() {
 fn waiting_for_a_processor_is_the_machines_doing() {
     let with_load = |ms: u64, cpu_ms: [u64; 2]| {
         let [running, runnable] = cpu_ms.map(|ms| 8 * ms * 1_000_000);
-        let cpu = json!({"elapsed_ns": running + runnable, "running_ns": running, "runnable_ns": runnable});
+        let cpu = json!({
+            "elapsed_ns": running + runnable, "running_ns": running,
+            "runnable_ns": runnable,
+        });
         [series([ms; 8]), vec![json!({"timestamp": 5, "local_worker": 0, "sample": {"cpu": cpu}})]]
             .concat()
     };

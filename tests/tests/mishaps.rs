@@ -68,7 +68,12 @@ fn extreme_input_takes_little_memory_and_time() {
         cap(&mut command, libc::RLIMIT_DATA as _, 400 << 20);
         run(cap(&mut command, libc::RLIMIT_CPU as _, 20).arg(file.path()).args(flags))
     };
-    let record = |timestamp: u64, worker: u64, event: &str| json!({"timestamp": timestamp, "epoch": timestamp, "local_worker": worker, "activity_type": "Processing", "event_type": event});
+    let record = |timestamp: u64, worker: u64, event: &str| {
+        json!({
+            "timestamp": timestamp, "epoch": timestamp, "local_worker": worker,
+            "activity_type": "Processing", "event_type": event,
+        })
+    };
     let span =
         |start, end, worker| vec![record(start, worker, "Start"), record(end, worker, "End")];
     capped(span(u64::MAX - 1, u64::MAX, 1 << 63), &[]).exits(0);

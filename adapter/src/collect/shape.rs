@@ -130,9 +130,13 @@ fn nodes(operators: &[OperatesEvent], channels: &[ChannelsEvent]) -> Vec<Node> {
     let mut nodes = vec![Node::default(); 1 + outermost().count()];
     for operator in outermost() {
         if let Some(node) = nodes.get_mut(operator.addr[1]) {
-            let is_handle = matches!(&*operator.name, "Input" | "UnorderedInput");
             node.id = operator.id as u64;
-            node.kind = if is_handle { NodeKind::Handle } else { NodeKind::Source };
+            node.kind = match &*operator.name {
+                "Input" | "UnorderedInput" => NodeKind::Handle,
+                // Its data is all there from the start, but it says so a step after the last went.
+                "ToStreamBuilder" => NodeKind::Inner,
+                _ => NodeKind::Source,
+            };
         }
     }
     for channel in channels.iter().filter(|channel| channel.scope_addr.len() == 1) {

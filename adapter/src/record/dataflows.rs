@@ -1,7 +1,8 @@
 //! A worker's live dataflows, and the epoch that their frontiers add up to.
 //!
-//! The epoch is the least frontier among the dataflows that are at work on one. When all are waiting
-//! for input, it is the furthest that any has come. So one that never advances holds nothing back.
+//! The epoch is the least frontier among the dataflows that are at work on one. When all are
+//! waiting for input, it is the furthest that any has come. So one that never advances holds
+//! nothing back.
 
 use std::collections::{BTreeMap, BTreeSet};
 

@@ -210,7 +210,8 @@ impl Recorder {
         if self.has_ended() { self.timeline.now() } else { CLOCK.now() }
     }
 
-    /// Adds the samples that are due now and then: changed arrangements, and who holds the frontier.
+    /// Adds the samples that are due now and then: changed arrangements, and who holds the
+    /// frontier.
     pub fn survey(&mut self, now: u64) {
         let sizes = self.arrangements.changed().map(Reading::Arrangement);
         let stall = self.dataflows.stall(now).map(Reading::Frontier);

@@ -5,7 +5,7 @@ use tautline_logformat::sample::{Frontier, Reading};
 use tautline_timely::{Builder, mark_epoch};
 use timely::dataflow::InputHandleVec;
 use timely::dataflow::operators::generic::source;
-use timely::dataflow::operators::{Concat, Probe};
+use timely::dataflow::operators::{Concat, Probe, ToStream};
 
 use crate::programs::{Exchanger, compute, idle, record, record_with, stage};
 use crate::recorded::{Recorded, assert_clean};
@@ -37,7 +37,7 @@ fn each_epoch_is_found_and_its_input_ends_before_its_work() {
 }
 
 #[test]
-fn a_source_operators_input_ends_before_the_work_in_the_same_step() {
+fn input_from_operators_ends_before_the_work_in_the_same_step() {
     let run = record(1, |worker| {
         worker.dataflow::<u64, _, _>(|scope| {
             let numbers = source(scope, "Source", |capability, _| {
@@ -46,7 +46,7 @@ fn a_source_operators_input_ends_before_the_work_in_the_same_step() {
                     capability.take().into_iter().for_each(|at| output.session(&at).give(1))
                 }
             });
-            stage(numbers, "Work", || compute(5)).probe();
+            stage(numbers.concat((0..10).to_stream(scope)), "Work", || compute(5)).probe();
         });
     });
     let (worker, work) = (&run[0], Some(run[0].operator("Work").operator_id));

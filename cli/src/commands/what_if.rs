@@ -50,7 +50,8 @@ pub struct WhatIf {
     spread: Vec<String>,
 
     /// Whether input comes on a schedule that faster work does not move [default: detected]
-    #[arg(long, value_name = "BOOL", num_args = 0..=1, default_missing_value = "true", require_equals = true)]
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, default_missing_value = "true")]
+    #[arg(require_equals = true)]
     paced: Option<bool>,
 
     /// How to print the result

@@ -198,7 +198,8 @@ impl Session {
             let windows = (to.min(end) - from) / nanos(window);
             ensure!(
                 windows <= MAX_WINDOWS,
-                "--window {} makes {} windows of this run, and the limit is {}: choose a longer one",
+                "--window {} makes {} windows of this run, and the limit is {}: choose a longer \
+                 one",
                 humantime::format_duration(window),
                 units::count(windows),
                 units::count(MAX_WINDOWS)

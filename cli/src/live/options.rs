@@ -24,7 +24,8 @@ pub struct Options {
     pub output: Option<PathBuf>,
 
     /// Keep only the newest part of that recording, up to this size
-    #[arg(long, value_name = "SIZE", default_value = "1GB", value_parser = parse_cap, requires = "output")]
+    #[arg(long, value_name = "SIZE", default_value = "1GB", value_parser = parse_cap)]
+    #[arg(requires = "output")]
     pub max_size: u64,
 
     /// How to print the results; json is one line for each window, and the summary last
@@ -48,7 +49,8 @@ pub struct Options {
     pub window: Option<Duration>,
 
     /// How long a message waits for its match [default: 60s]
-    #[arg(long, value_name = "LENGTH", value_parser = parse_positive_duration, help_heading = "Analysis")]
+    #[arg(long, value_name = "LENGTH", value_parser = parse_positive_duration)]
+    #[arg(help_heading = "Analysis")]
     horizon: Option<Duration>,
 
     /// Take the timestamps as they are, even if messages arrive before they left
@@ -56,7 +58,8 @@ pub struct Options {
     pub no_clock_correction: bool,
 
     /// Analysis threads
-    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..=256), help_heading = "Analysis")]
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    #[arg(value_parser = clap::value_parser!(u16).range(1..=256), help_heading = "Analysis")]
     pub threads: u16,
 
     #[command(flatten)]

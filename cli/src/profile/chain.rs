@@ -49,7 +49,10 @@ impl Chain {
             Ok(())
         })?;
         let (start_ns, end_ns, edges) = found.with_context(|| {
-            format!("{name} has no window of its own: it is not in the run, or closed no later than an earlier one")
+            format!(
+                "{name} has no window of its own: it is not in the run, or closed no later than \
+                 an earlier one"
+            )
         })?;
 
         let mut parts: Vec<_> = edges

@@ -5,6 +5,7 @@ mod chain;
 mod epochs;
 mod operators;
 mod pacing;
+mod problems;
 mod samples;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -15,6 +16,7 @@ pub use breakdown::{Breakdown, leader, whole_operator};
 pub use chain::{Chain, Step};
 pub use epochs::{Epochs, Spread, slowness};
 pub use operators::{OperatorFacts, is_work};
+pub use problems::no_edges;
 pub use samples::{Arrangement, Processor};
 use tautline_logformat::{ActivityType, Problem, ProblemKind};
 use tautline_pag::{Charge, Config, Output, Scenario, Summary, Usage, Window, Windows};
@@ -88,7 +90,7 @@ impl Tally {
             late_start: None,
             processors,
             arrangements,
-            problems: by_kind(problems),
+            problems: problems::by_kind(problems),
             shifts: Vec::new(),
             catalog,
             summary,
@@ -213,36 +215,4 @@ fn late_start(summary: &Summary, session: &Session) -> Option<(u64, u64)> {
     };
     let latest = summary.usage.iter().filter_map(late).max_by_key(|late| late.1);
     latest.filter(|late| late.1 > 0 && EngineKind::of(&session.catalog).logs_from_the_start())
-}
-
-/// A warning, if several workers were at work and no message joins them.
-pub fn no_edges(summary: &Summary, catalog: &Catalog) -> Option<String> {
-    let work = summary.usage.iter().filter(|usage| is_work(&usage.charge));
-    let workers = work.filter_map(|usage| usage.charge.worker());
-    let apart = workers.clone().min() != workers.max()
-        && summary.usage.iter().all(|usage| usage.charge.link().is_none());
-    apart.then(|| {
-        format!(
-            "No message joins the {}, so the path stays on the one that finished last and \
-             cannot know what that one waited for.",
-            units::plural(&catalog.engine.worker)
-        )
-    })
-}
-
-/// Joins the problems of each kind, and keeps the first few messages.
-fn by_kind(mut problems: Vec<Problem>) -> Vec<Problem> {
-    const MESSAGES: usize = 3;
-    problems.sort_by_key(|problem| problem.kind);
-    let join = |same: &[Problem]| {
-        let mut messages: Vec<&str> = Vec::new();
-        for problem in same {
-            if messages.len() < MESSAGES && !messages.contains(&&*problem.message) {
-                messages.push(&problem.message);
-            }
-        }
-        let count = same.iter().fold(0, |sum: u64, problem| sum.saturating_add(problem.count));
-        Problem::new(same[0].kind, count, messages.join(" "))
-    };
-    problems.chunk_by(|a, b| a.kind == b.kind).map(join).collect()
 }

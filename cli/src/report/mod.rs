@@ -38,7 +38,8 @@ const MOST_BYTES: usize = 9_000_000;
 /// The most characters of a name.
 const LONGEST_NAME: usize = 120;
 
-/// An operator's, worker's or epoch's number. It is written as text, since JavaScript would round it.
+/// An operator's, worker's or epoch's number. It is written as text, since JavaScript would round
+/// it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 struct Id(u64);
 

@@ -31,7 +31,8 @@ pub struct Picker {
 
 impl Picker {
     /// The slowest window and a typical one get most of the marks, and the next slowest some. The
-    /// rest goes to as many others as it can show in full: slow ones, and some from all over the run.
+    /// rest goes to as many others as it can show in full: slow ones, and some from all over the
+    /// run.
     pub fn new(profile: &Profile, series: &Series) -> Self {
         let epochs = &profile.epochs;
         let mut featured = Vec::new();

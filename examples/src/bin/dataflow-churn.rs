@@ -1,5 +1,5 @@
-//! Builds a dataflow for each query, as a server does. Every other one runs to its end, and the rest
-//! are dropped once they have answered. `--epochs` is the number of dataflows.
+//! Builds a dataflow for each query, as a server does. Every other one runs to its end, and the
+//! rest are dropped once they have answered. `--epochs` is the number of dataflows.
 
 use tautline_examples::{Example, Input, Plant};
 use timely::dataflow::operators::{Exchange, Probe};

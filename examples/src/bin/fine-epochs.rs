@@ -1,5 +1,5 @@
-//! Each epoch has two records and is awaited before the next, so the time goes to tracking progress.
-//! The same records in larger epochs, `--epochs 100 --batch 400`, take a fraction of it.
+//! Each epoch has two records and is awaited before the next, so the time goes to tracking
+//! progress. The same records in larger epochs, `--epochs 100 --batch 400`, take a fraction of it.
 
 use tautline_examples::{Example, Input, Plant};
 use timely::dataflow::operators::{Exchange, Probe};

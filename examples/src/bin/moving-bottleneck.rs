@@ -1,5 +1,5 @@
-//! For about three seconds `Compress` on worker 0 is the bottleneck, then `Encrypt` on worker 1, and
-//! so on in turn. It is meant for `tautline watch`.
+//! For about three seconds `Compress` on worker 0 is the bottleneck, then `Encrypt` on worker 1,
+//! and so on in turn. It is meant for `tautline watch`.
 
 use tautline_examples::{Example, Input, Plant};
 use timely::dataflow::operators::{Concat, Probe};

@@ -1,5 +1,5 @@
-//! The last worker never advances the input that feeds `Prices`, so no epoch closes until the program
-//! gives up after five seconds. It is meant for `tautline watch`.
+//! The last worker never advances the input that feeds `Prices`, so no epoch closes until the
+//! program gives up after five seconds. It is meant for `tautline watch`.
 
 use std::time::{Duration, Instant};
 

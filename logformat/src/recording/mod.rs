@@ -94,7 +94,8 @@ pub enum Error {
     NotARecording,
     /// The stream is in a later format.
     #[error(
-        "it is in format version {0}, and this Tautline reads up to version {VERSION}: upgrade Tautline"
+        "it is in format version {0}, and this Tautline reads up to version {VERSION}: upgrade \
+         Tautline"
     )]
     NewerVersion(u32),
     /// The header is cut short or fails its checksum.

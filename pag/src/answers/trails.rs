@@ -85,7 +85,8 @@ impl Trails {
         }
     }
 
-    /// The path from the seam `since` up to mark number `mark`, with `skipped` nanoseconds after it.
+    /// The path from the seam `since` up to mark number `mark`, with `skipped` nanoseconds after
+    /// it.
     pub fn path(&self, since: u64, mark: usize, skipped: u64) -> Vec<(Charge, u64)> {
         let mut totals = std::collections::BTreeMap::from([(Charge::Skipped, skipped)]);
         let trail = self.marks.get(mark).copied().flatten();

@@ -101,7 +101,10 @@ impl Graph {
         let Message { activity, sender, receiver, sent, .. } = self.messages[index];
         problems.add(ProblemKind::Cycle, sent, || {
             let (from, to) = (self.workers[sender as usize], self.workers[receiver as usize]);
-            format!("a {activity} from worker {from} to worker {to} is part of a cycle that takes no time")
+            format!(
+                "a {activity} from worker {from} to worker {to} is part of a cycle that takes no \
+                 time"
+            )
         });
         index
     }

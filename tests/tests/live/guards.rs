@@ -51,7 +51,10 @@ fn garbage_and_other_runs_close_only_their_own_connection() {
 #[test]
 fn a_mistake_in_json_lines_is_named_and_what_came_before_is_used() {
     let record = |ns: u64, event| {
-        let record = json!({"timestamp": ns, "local_worker": 0, "activity_type": "Processing", "event_type": event});
+        let record = json!({
+            "timestamp": ns, "local_worker": 0, "activity_type": "Processing",
+            "event_type": event,
+        });
         format!("{record}\n")
     };
     let (profiler, address) = Profiler::listen(&["--strict"]);
@@ -96,7 +99,12 @@ fn a_token_is_asked_of_every_stream_and_needed_beyond_loopback() {
 
 /// The first line of a stream of one worker, and an activation for each pair of times.
 fn activations(times: &[[u64; 2]]) -> Vec<u8> {
-    let record = |(timestamp, event)| json!({"timestamp": timestamp, "local_worker": 0, "activity_type": "Processing", "event_type": event});
+    let record = |(timestamp, event)| {
+        json!({
+            "timestamp": timestamp, "local_worker": 0, "activity_type": "Processing",
+            "event_type": event,
+        })
+    };
     let records = times.iter().flat_map(|times| times.iter().zip(["Start", "End"])).map(record);
     [json!({"workers": 1})]
         .into_iter()

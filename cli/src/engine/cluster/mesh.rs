@@ -52,7 +52,8 @@ impl Mesh {
                     std::thread::sleep(RETRY)
                 }
                 None => bail!(
-                    "analysis process {missing} ({}) did not come within {}: start it with the same hostfile, or raise --peer-timeout",
+                    "analysis process {missing} ({}) did not come within {}: start it with the \
+                     same hostfile, or raise --peer-timeout",
                     self.addresses[missing],
                     humantime::format_duration(self.timeout)
                 ),

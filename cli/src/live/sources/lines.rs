@@ -36,7 +36,8 @@ impl<R: Read> Stream<R> {
                 Ok(Some(Line::Blank)) => {}
                 Ok(Some(Line::Workers(workers))) => break workers,
                 _ => bail!(
-                    "it is neither a Tautline stream nor JSON Lines that open with {{\"workers\": N}}"
+                    "it is neither a Tautline stream nor JSON Lines that open with {{\"workers\": \
+                     N}}"
                 ),
             }
         };
