@@ -143,6 +143,14 @@ impl Collector {
         }
     }
 
+    /// Says that the main logger's latest flush was our own. Taken for a step's, it would let the
+    /// next round end before that logger has handed over the step.
+    pub fn no_step_ended(&self) {
+        if self.main.get() == Main::Flushed {
+            self.main.set(Main::Due);
+        }
+    }
+
     pub fn main_dropped(&self) {
         self.main.set(Main::Gone(0));
     }

@@ -71,10 +71,11 @@ impl Marker {
 
     /// Keeps the marks from piling up in a program that does not step for a long time.
     pub fn make_room(&self, worker: &Worker) {
-        if self.0.upgrade().is_some_and(|collector| collector.is_crowded())
+        if let Some(collector) = self.0.upgrade().filter(|collector| collector.is_crowded())
             && let Some(logger) = worker.logging()
         {
             logger.flush();
+            collector.no_step_ended();
         }
     }
 }

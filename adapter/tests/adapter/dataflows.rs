@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::rc::Rc;
 
-use tautline_logformat::ActivityType::{ControlMessage, DataMessage};
+use tautline_logformat::ActivityType::{ControlMessage, DataMessage, Processing};
 use tautline_logformat::fact::Role;
 use tautline_logformat::sample::Reading;
 use tautline_logformat::{EventType, Fact, ProblemKind};
@@ -20,7 +20,7 @@ use timely::order::Product;
 use timely::progress::{Stamp, Timestamp};
 use timely::worker::Worker;
 
-use crate::programs::{Exchanger, alone, execute, record, record_with, stage};
+use crate::programs::{Exchanger, alone, compute, execute, record, record_with, stage};
 use crate::recorded::{Recorded, assert_clean};
 
 /// Counts down in a loop inside a region, moving to another worker each time.
@@ -181,6 +181,20 @@ fn a_long_step_and_a_long_load_keep_their_order() {
         .count()
         / 2;
     assert_eq!(in_span().count(), 40_000 + 6 * sleeps);
+}
+
+#[test]
+fn the_step_after_many_spans_keeps_its_times() {
+    // Timely flushes its loggers in a random order. Of these few, its main one is often the last.
+    let few = |builder: Builder| builder.root_timestamp::<u64>(|t| *t).only_listed_timestamps();
+    for _ in 0..30 {
+        let run = record_with(1, few, |worker| {
+            let mut exchanger = Exchanger::doing(worker, || compute(2));
+            (0..3000).for_each(|_| drop(tautline_timely::span(worker, "load")));
+            exchanger.run(worker, 1);
+        });
+        assert!(run[0].milliseconds(Processing, "Work") >= 2);
+    }
 }
 
 fn count_events(worker: &Worker) -> Rc<Cell<usize>> {
