@@ -19,7 +19,7 @@ pub fn file(bytes: &[u8]) -> PathBuf {
     path
 }
 
-/// A recording's stream with its checksums made to hold, so that changes reach the code behind them.
+/// A recording's stream with checksums that hold, so that changes reach the code behind them.
 pub fn sealed(stream: &[u8]) -> Vec<u8> {
     let mut stream = stream.to_vec();
     stream.get_mut(PREAMBLE..).and_then(seal);

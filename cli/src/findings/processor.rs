@@ -37,8 +37,8 @@ pub fn off_cpu(profile: &Profile, _: &[Finding]) -> Vec<Finding> {
             units::counted(starved.len() as u64, word)
         ),
         evidence: format!(
-            "{} was ready to run but had no processor for {}, {} of the time it wanted one. Its work \
-             and its messages look slower than they are.",
+            "{} was ready to run but had no processor for {}, {} of the time it wanted one. \
+             Its work and its messages look slower than they are.",
             units::capitalized(&catalog.worker(worst)),
             units::duration(processor.runnable_ns),
             percent(processor.starved())

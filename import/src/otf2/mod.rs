@@ -79,16 +79,20 @@ fn events(
         outcome = Err("it ends too early".to_owned());
     }
     match outcome {
-        Ok(read) => tally.add(ProblemKind::UnknownEvent, read.saturating_sub(events.len() as u64), || {
-            format!(
-                "Events on {name} were skipped that are no region, message or collective, such as \
-                 locks, metrics or one-sided transfers. The path cannot follow them."
-            )
-        }),
+        Ok(read) => {
+            let skipped = read.saturating_sub(events.len() as u64);
+            tally.add(ProblemKind::UnknownEvent, skipped, || {
+                format!(
+                    "Events on {name} were skipped that are no region, message or collective, \
+                     such as locks, metrics or one-sided transfers. The path cannot follow them."
+                )
+            });
+        }
         Err(_) if location.events == 0 && events.is_empty() => {}
         Err(cause) => {
             keep_sound(&mut events, definitions.last_tick);
-            let kind = if events.is_empty() { ProblemKind::LostWorker } else { ProblemKind::Truncated };
+            let kind =
+                if events.is_empty() { ProblemKind::LostWorker } else { ProblemKind::Truncated };
             tally.count(kind, || {
                 format!(
                     "The events of {name} in {} are missing or cut short ({}.evt: {cause}). Copy \

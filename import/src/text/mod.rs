@@ -1,7 +1,7 @@
 //! Records as text: JSON Lines, or the same maps as a MessagePack sequence.
 //!
 //! `docs/json-lines.md` in the repository specifies the lines. [`open`](crate::open) reads whole
-//! files of them, [`Line::parse`] reads one from a stream, and [`write()`] writes any trace as text.
+//! files of them, [`Line::parse`] reads one from a stream, and [`write()`] writes any trace.
 //!
 //! ```
 //! use tautline_import::text::Line;
