@@ -53,20 +53,51 @@ fn damage_gives_the_same_answer_an_incomplete_one_or_an_error() {
     analyze().refuses(&["worker-1 copy.taut", "worker-1.taut"]);
 }
 
+/// Analyses `input` with 400 MB and 20 seconds of processor time.
+#[cfg(target_os = "linux")]
+fn analyze_capped(input: &std::path::Path, flags: &[&str]) -> tautline_tests::Finished {
+    use tautline_tests::cap;
+
+    let mut command = tautline(["analyze"]);
+    cap(&mut command, libc::RLIMIT_DATA as _, 400 << 20);
+    run(cap(&mut command, libc::RLIMIT_CPU as _, 20).arg(input).args(flags))
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn small_files_that_stand_for_huge_ones_are_refused() {
+    let refuses = |bytes: Vec<u8>, words: &[&str]| {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        fs::write(file.path(), bytes).unwrap();
+        analyze_capped(file.path(), &[]).refuses(words);
+    };
+    let line = format!("{{\"workers\": 1}}{}\n", " ".repeat(1 << 20));
+    refuses(zstd::encode_all(line.as_bytes(), 0).unwrap().repeat(100_000), &["expands past"]);
+
+    let nested = format!("{{\"workers\": 1}}\n{{\"fact\": {{\"sample\": {}", "[".repeat(1 << 20));
+    refuses(format!("{nested}{}}}}}\n", "]".repeat(1 << 20)).into_bytes(), &["line 2"]);
+
+    // The head of the second block says that it decompresses to 4 GiB, and its checksum agrees.
+    let mut stream = fs::read(repository("tests/recordings/version-1/worker-0.taut")).unwrap();
+    let mut heads = (0..stream.len()).filter(|&at| stream[at..].starts_with(b"\x89TLB"));
+    let head = heads.nth(1).map(|at| &mut stream[at..]).unwrap();
+    head[20..24].fill(0xff);
+    let checksum = crc32fast::hash(&head[..64]);
+    head[64..68].copy_from_slice(&checksum.to_le_bytes());
+    refuses(stream, &["limit of 16 MiB"]);
+}
+
 #[cfg(target_os = "linux")]
 #[test]
 fn extreme_input_takes_little_memory_and_time() {
     use serde_json::json;
 
-    use tautline_tests::cap;
     use tautline_tests::rounds::{MS, Rounds};
 
     let capped = |lines: Vec<Value>, flags: &[&str]| {
         let mut trace = Rounds::new(0, &[]);
         trace.lines = lines;
-        let (file, mut command) = (trace.file(), tautline(["analyze"]));
-        cap(&mut command, libc::RLIMIT_DATA as _, 400 << 20);
-        run(cap(&mut command, libc::RLIMIT_CPU as _, 20).arg(file.path()).args(flags))
+        analyze_capped(trace.file().path(), flags)
     };
     let record = |timestamp: u64, worker: u64, event: &str| {
         json!({
