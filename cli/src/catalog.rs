@@ -76,6 +76,12 @@ impl Catalog {
         self.name(scope) != "Dataflow"
     }
 
+    /// Whether the copies of some dataflow were summed.
+    pub fn has_repeats(&self) -> bool {
+        let is_summed = |it: &Operator| it.parent.is_none() && it.name.ends_with(" (repeated)");
+        self.operators.values().any(is_summed)
+    }
+
     /// `Join in Iterate`.
     pub fn title(&self, operator: u64) -> String {
         let name = short(&self.name(operator));

@@ -103,6 +103,21 @@ fn threads_and_processes_give_identical_json() {
 }
 
 #[test]
+fn process_0_decides_whether_repeated_dataflows_are_summed() {
+    let _turn = alone();
+    let folder = tempfile::tempdir().unwrap();
+    let input = folder.path().join("run");
+    record(&input, "dataflow-churn", &["--epochs", "20"]);
+    for (own, others) in [(&["--each-dataflow"][..], &[][..]), (&[], &["--each-dataflow"])] {
+        let hosts = hostfile(folder.path());
+        let follower = process(1, &hosts, &input, others);
+        let together = process(0, &hosts, &input, own).finish().json();
+        follower.finish().exits(0);
+        assert!(together == analyze(&input, &[&["--epochs"], own].concat()), "{own:?}");
+    }
+}
+
+#[test]
 fn a_peer_that_never_comes_fails_or_dies_gives_an_error() {
     let _turn = alone();
     let folder = tempfile::tempdir().unwrap();

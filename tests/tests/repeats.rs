@@ -1,7 +1,7 @@
 //! Programs that build the same dataflow again and again.
 
 use serde_json::Value;
-use tautline_tests::{alone, analyze, kinds, record};
+use tautline_tests::{alone, analyze, kinds, record, run, tautline};
 
 /// The scope, busy time and records of each operator named `Query`.
 fn queries(analysis: &Value) -> Vec<(&str, u64, u64)> {
@@ -28,12 +28,17 @@ fn many_copies_of_a_dataflow_are_summed_unless_asked_for() {
 }
 
 #[test]
-fn a_few_copies_stay_apart() {
+fn a_few_copies_stay_apart_and_a_diff_with_many_says_so() {
     let _turn = alone();
+    let folder = tempfile::tempdir().unwrap();
     for (copies, listed, scope) in [("8", 8, "Dataflow"), ("9", 1, "Dataflow (repeated)")] {
-        let folder = tempfile::tempdir().unwrap();
-        let analysis = record(folder.path(), "dataflow-churn", &["--epochs", copies]);
+        let analysis = record(&folder.path().join(copies), "dataflow-churn", &["--epochs", copies]);
         let scopes: Vec<_> = queries(&analysis).into_iter().map(|query| query.0).collect();
         assert_eq!(scopes, vec![scope; listed]);
     }
+    let diff = |flags: &[&str]| {
+        run(tautline(["diff", "8", "9"]).args(flags).current_dir(folder.path())).exits(0).stderr
+    };
+    assert!(diff(&[]).contains("--each-dataflow"));
+    assert_eq!(diff(&["--each-dataflow"]), "");
 }

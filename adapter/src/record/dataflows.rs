@@ -17,12 +17,6 @@ const STALL_NS: u64 = 1_000_000_000;
 /// This worker's inputs have moved past `epoch`.
 pub struct InputEnded {
     pub epoch: u64,
-    pub moved: Moved,
-}
-
-/// The latest move of a dataflow's inputs.
-#[derive(Clone, Copy)]
-pub struct Moved {
     /// When timely announced it, which is at the end of the step.
     pub seen_at: u64,
     /// When the last source operator among them ran. `None` if the program's own code moved all.
@@ -43,7 +37,8 @@ pub struct Dataflows {
     furthest: u64,
     changed: Vec<u64>,
     unsettled: bool,
-    input_moved: Moved,
+    /// When an input last moved, and which source operators did then.
+    input_moved: (u64, Vec<u64>),
     /// The first epoch whose input has not been said to end.
     input_open: u64,
     manual: bool,
@@ -61,7 +56,7 @@ impl Dataflows {
             furthest: 0,
             changed: Vec::new(),
             unsettled: false,
-            input_moved: Moved { seen_at: now, by_source_at: Some(now) },
+            input_moved: (now, Vec::new()),
             input_open: 0,
             manual,
             epoch: 0,
@@ -116,25 +111,19 @@ impl Dataflows {
         }
     }
 
-    /// `log` is the round up to and including the change.
     #[inline]
-    pub fn capability(&mut self, (scope, node): (u64, u32), epoch: u64, change: i32, log: &[Raw]) {
-        let Some((Tracked { dataflow, .. }, now)) = self.live.get_mut(&scope).zip(log.last())
-        else {
-            return;
-        };
+    pub fn capability(&mut self, scope: u64, node: u32, epoch: u64, change: i32, time: u64) {
+        let Some(Tracked { dataflow, .. }) = self.live.get_mut(&scope) else { return };
         dataflow.capability(node, epoch, change);
         if !dataflow.shape.is_input(node) {
             return;
         }
-        if self.input_moved.seen_at != now.time {
-            self.input_moved = Moved { seen_at: now.time, by_source_at: None };
+        let (seen_at, sources) = &mut self.input_moved;
+        if std::mem::replace(seen_at, time) != time {
+            sources.clear();
         }
         if !dataflow.shape.is_handle(node) {
-            let source = dataflow.shape.nodes[node as usize].id;
-            let ran = log.iter().rfind(|raw| matches!(raw.what, What::Stop(id) if id == source));
-            let moved = &mut self.input_moved.by_source_at;
-            *moved = Some(ran.unwrap_or(now).time).max(*moved);
+            sources.push(dataflow.shape.nodes[node as usize].id);
         }
         self.touch(scope);
     }
@@ -152,8 +141,9 @@ impl Dataflows {
         self.unsettled
     }
 
-    /// Brings the epoch up to date, and says if the input of another one has ended.
-    pub fn settle(&mut self, now: u64) -> Option<InputEnded> {
+    /// Brings the epoch up to date, and says if the input of another one has ended. `log` is the
+    /// round so far.
+    pub fn settle(&mut self, now: u64, log: &[Raw]) -> Option<InputEnded> {
         let input_was_open = self.input_open;
         while let Some(id) = self.changed.pop() {
             self.settle_one(id);
@@ -166,8 +156,21 @@ impl Dataflows {
         if self.epoch != self.settled_epoch {
             (self.settled_epoch, self.since) = (self.epoch, now);
         }
-        (self.input_open > input_was_open && !self.manual)
-            .then(|| InputEnded { epoch: self.input_open - 1, moved: self.input_moved })
+        (self.input_open > input_was_open && !self.manual).then(|| InputEnded {
+            epoch: self.input_open - 1,
+            seen_at: self.input_moved.0,
+            by_source_at: self.sources_ran(log),
+        })
+    }
+
+    /// When the last of the sources that moved ran.
+    fn sources_ran(&mut self, log: &[Raw]) -> Option<u64> {
+        let (seen_at, sources) = &mut self.input_moved;
+        sources.first()?;
+        sources.sort_unstable();
+        let ran =
+            |raw: &&Raw| matches!(raw.what, What::Stop(id) if sources.binary_search(&id).is_ok());
+        Some(log.iter().rfind(ran).map_or(*seen_at, |raw| raw.time))
     }
 
     fn settle_one(&mut self, id: u64) {

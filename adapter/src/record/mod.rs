@@ -111,13 +111,13 @@ impl Recorder {
                 self.follow(&round.events[..=index], &mut closed);
                 self.timeline.event(raw, &plan);
             }
-            self.settle(round.end);
+            self.settle(round.end, round.events);
             self.timeline.end(round, &plan, || CLOCK.now());
             self.meter.rest(self.timeline.now());
         } else {
             (0..round.events.len())
                 .for_each(|last| self.follow(&round.events[..=last], &mut closed));
-            self.settle(round.end);
+            self.settle(round.end, round.events);
             self.timeline.skip(round);
         }
         for shape in closed {
@@ -150,7 +150,7 @@ impl Recorder {
                 return self.dataflows.pointstamp(scope, port, epoch, change);
             }
             What::Capability { scope, node, epoch, change } => {
-                return self.dataflows.capability((scope, node), epoch, change, log);
+                return self.dataflows.capability(scope, node, epoch, change, raw.time);
             }
             What::Batch { operator, read, written } if self.dataflows.holds(operator) => {
                 self.arrangements.batch(operator, read, written);
@@ -159,14 +159,14 @@ impl Recorder {
             What::Epoch(epoch) => self.dataflows.mark(epoch),
             _ => {}
         }
-        self.settle(raw.time);
+        self.settle(raw.time, log);
     }
 
     /// Draws the conclusions from a change of the frontier, which is logged in several parts.
     #[inline]
-    fn settle(&mut self, time: u64) {
+    fn settle(&mut self, time: u64, log: &[Raw]) {
         if self.dataflows.is_unsettled() {
-            if let Some(ended) = self.dataflows.settle(time) {
+            if let Some(ended) = self.dataflows.settle(time, log) {
                 self.timeline.input_ended(ended);
             }
             self.timeline.queue.set_epoch(self.dataflows.epoch());

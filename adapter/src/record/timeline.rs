@@ -171,8 +171,8 @@ impl Timeline {
 
     /// Notes the end of an epoch's input. Through a handle, that was before the step began.
     pub fn input_ended(&mut self, ended: InputEnded) {
-        let InputEnded { epoch, moved } = ended;
-        let time = moved.by_source_at.max(self.step_start).unwrap_or(moved.seen_at.max(self.now));
+        let InputEnded { epoch, seen_at, by_source_at } = ended;
+        let time = by_source_at.max(self.step_start).unwrap_or(seen_at.max(self.now));
         let entries = &mut self.queue.entries;
         let is_earlier = |entry: &Entry| entry.record_time().is_some_and(|other| other <= time);
         let index = entries.iter().rposition(is_earlier).map_or(0, |index| index + 1);

@@ -271,5 +271,5 @@ fn attaching_to_a_busy_worker_begins_at_its_next_park() {
     let worker = Recorded::read_until(socket, |so_far| so_far.events.len() > 10);
     program.stop();
     assert_eq!(worker.events[0].activity_type, Waiting);
-    assert!(worker.milliseconds(Processing, "(driver)") >= 49);
+    assert!(worker.milliseconds(Processing, "(driver)") >= 49, "{:?}", worker.own_time());
 }

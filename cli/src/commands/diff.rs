@@ -11,7 +11,7 @@ use clap::{Args, ValueEnum};
 use crate::diff::{Comparison, Page, Side};
 use crate::engine::Session;
 use crate::options::Analysis;
-use crate::{output, units};
+use crate::{output, text, units};
 
 /// Show what changed between two runs
 #[derive(Args)]
@@ -72,6 +72,12 @@ impl Diff {
             session.and_then(|session| Side::new(&session)).context(format!("the run {which}"))
         };
         let (before, after) = (side(0, "before")?, side(1, "after")?);
+        if before.has_repeats() != after.has_repeats() {
+            text::warning(
+                "Only one run builds a dataflow often enough for its copies to be summed, so their \
+                 operators do not pair. Compare them copy by copy with --each-dataflow.",
+            );
+        }
         let comparison = Comparison::new([&before, &after], self.fail_above, self.strict);
         let page = Page::new(&comparison, &after);
 

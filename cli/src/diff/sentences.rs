@@ -69,8 +69,8 @@ pub fn notes(it: &Comparison, engine: &Engine) -> Vec<String> {
     let mut notes = Vec::new();
     if before.epochs.min(after.epochs) < LEAST_EPOCHS {
         notes.push(format!(
-            "Noise cannot be judged with fewer than {LEAST_EPOCHS} {epochs} in a run, so every \
-             change counts."
+            "Noise cannot be judged from the {epochs}, since a run has fewer than {LEAST_EPOCHS}. \
+             A small change may be chance."
         ));
     }
     if before.epochs != after.epochs {

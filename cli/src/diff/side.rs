@@ -70,6 +70,10 @@ pub struct Side {
 }
 
 impl Side {
+    pub fn has_repeats(&self) -> bool {
+        self.profile.catalog.has_repeats()
+    }
+
     pub fn new(session: &Session) -> Result<Self> {
         let (mut batches, mut path) = (Batches::default(), Times::new());
         let profile = Profile::of(session, |window| {

@@ -58,8 +58,8 @@ impl Session {
         options.check()?;
         let cluster = Cluster::from_options(options)?;
         let mut import = tautline_import::Options::default();
-        import.share = cluster.as_ref().map(Cluster::share);
         import.sum_repeated_dataflows = !options.each_dataflow;
+        cluster.as_ref().map(|cluster| cluster.agree(&mut import)).transpose()?;
         let opened = tautline_import::open(inputs, &import)
             .map(|mut trace| (Outline::take(&mut trace), Arc::new(trace)));
         let (outline, trace, peers) = match cluster {

@@ -110,8 +110,14 @@ impl Tally {
             &session.config,
             session.problems.clone(),
         );
-        let (only_epoch, late_start) = (session.only_epoch, late_start(&profile.summary, session));
-        Ok(Profile { only_epoch, late_start, shifts: session.shifts.clone(), ..profile })
+        // Where records are missing, a worker may have started long before its first.
+        let late_start = late_start(&profile.summary, session).filter(|_| profile.is_complete());
+        Ok(Profile {
+            only_epoch: session.only_epoch,
+            late_start,
+            shifts: session.shifts.clone(),
+            ..profile
+        })
     }
 }
 

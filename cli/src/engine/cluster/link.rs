@@ -19,6 +19,8 @@ const BEAT: Duration = Duration::from_millis(200);
 #[derive(Serialize, Deserialize)]
 pub enum Note {
     Beat,
+    /// Whether to keep the copies of a repeated dataflow apart.
+    EachDataflow(bool),
     Outline(Outline),
     Job(Box<Job>),
     /// The sender has finished the job.

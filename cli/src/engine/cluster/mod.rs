@@ -18,6 +18,7 @@ use super::pass::{self, Job, Network};
 use crate::options::Analysis;
 use crate::output;
 
+const OUT_OF_TURN: &str = "an analysis process spoke out of turn";
 const PEER_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// This process's connections, before any work.
@@ -60,9 +61,20 @@ impl Cluster {
         Ok(Some(Self { links: links.collect::<Result<_>>()?, mesh }))
     }
 
-    /// This process's index, and the number of processes.
-    pub fn share(&self) -> (usize, usize) {
-        self.mesh.share()
+    /// Makes `import` read this process's share, and read it as process 0 does.
+    pub fn agree(&self, import: &mut tautline_import::Options) -> Result<()> {
+        import.share = Some(self.mesh.share());
+        if self.leads() {
+            let note = Note::EachDataflow(!import.sum_repeated_dataflows);
+            return self.links.iter().try_for_each(|link| link.send(&note));
+        }
+        let Note::EachDataflow(each) = self.links[0].receive()? else { bail!(OUT_OF_TURN) };
+        import.sum_repeated_dataflows = !each;
+        Ok(())
+    }
+
+    fn leads(&self) -> bool {
+        self.mesh.share().0 == 0
     }
 
     /// Pools what each process has opened. Only process 0 comes back from this.
@@ -72,15 +84,13 @@ impl Cluster {
     ) -> Result<(Outline, Arc<Trace>, Peers)> {
         let opened = opened.map_err(|error| self.fail(error.into()));
         let (outline, trace) = opened?;
-        if self.share().0 != 0 {
+        if !self.leads() {
             self.follow(outline, &trace).map_err(|error| self.fail(error))?;
             output::exit(0);
         }
         let mut outlines = vec![outline];
         for link in &self.links {
-            let Note::Outline(outline) = link.receive()? else {
-                bail!("an analysis process spoke out of turn")
-            };
+            let Note::Outline(outline) = link.receive()? else { bail!(OUT_OF_TURN) };
             outlines.push(outline);
         }
         Ok((Outline::pool(outlines), trace, Peers(self)))
