@@ -12,6 +12,7 @@ pub struct Replay {
     pub changes: Vec<String>,
     /// Whether the input was held to its schedule.
     pub paced: bool,
+    pub only_spreads: bool,
     pub prediction: Prediction,
     /// The replayed windows' lengths.
     pub windows: Spread,
@@ -25,6 +26,7 @@ impl Replay {
         changes: Vec<(Change, String)>,
         paced: Option<bool>,
     ) -> Result<Self> {
+        let only_spreads = changes.iter().all(|(change, _)| matches!(change, Change::Spread(..)));
         let (changes, words) = changes.into_iter().unzip();
         let mut scenario = findings::scenario(profile, changes);
         let (paced, mut windows) = (paced.unwrap_or(scenario.paced), Spread::default());
@@ -36,6 +38,6 @@ impl Replay {
             Ok(())
         })?;
         let prediction = summary.predictions.pop().context("the replay gave no result")?;
-        Ok(Self { changes: words, paced, prediction, windows })
+        Ok(Self { changes: words, paced, only_spreads, prediction, windows })
     }
 }

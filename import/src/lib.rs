@@ -27,4 +27,5 @@ mod trace;
 pub use cursor::Cursor;
 pub use error::Error;
 pub use open::{Options, open};
+pub use recording::why_different_runs;
 pub use trace::{Stream, Trace};

@@ -103,6 +103,7 @@ fn the_gate_fails_only_above_its_limit() {
     assert!(gate(50, "0%").exits(0).stdout.contains("50% shorter"));
     gate(120, "10").refuses(&["percentage"]);
     diff(&series([100]), &series([500]), &[]).exits(0);
+    diff(&series([1000, 1]), &series([1000, 2]), &["--fail-above", "10%"]).exits(0);
     let few = diff(&series([100]), &series([120]), &["--fail-above", "10%"]).exits(1);
     assert!(few.stdout.contains("Noise cannot be judged"));
 }

@@ -50,7 +50,7 @@ fn behind_a_proxy(from: &Path) -> PathBuf {
     copy(from, 2, |header| header.connections = vec![("far:4000".into(), "proxy:2101".into())])
 }
 
-fn copy(from: &Path, offset_ns: i64, change: fn(&mut Header)) -> PathBuf {
+fn copy(from: &Path, offset_ns: i64, change: impl FnOnce(&mut Header)) -> PathBuf {
     let to = from.with_extension(offset_ns.to_string());
     fs::create_dir(&to).unwrap();
     let mut reader = Reader::new(File::open(from.join("worker-1.taut")).unwrap()).unwrap();
@@ -178,9 +178,22 @@ fn folders_from_different_runs_are_refused_by_name() {
     let folder = tempfile::tempdir().unwrap();
     let [first, _] = record_on_two_hosts(&folder.path().join("monday"), &[]);
     let [_, second] = record_on_two_hosts(&folder.path().join("tuesday"), &[]);
-    for second in [on_another_clock(&second, 1), second] {
+    // Monday's run id may have been used again, on the same host or on another.
+    let monday = Reader::new(File::open(first.join("worker-0.taut")).unwrap()).unwrap();
+    let Header { run: id, clock, .. } = monday.header();
+    let reused = copy(&second, 3, |header| header.run = id.clone());
+    let reused_here = copy(&second, 4, |it| (it.run, it.clock) = (id.clone(), clock.clone()));
+    for second in [&on_another_clock(&second, 1), &second, &reused, &reused_here] {
         run(tautline(["analyze"]).arg(&first).arg(second)).refuses(&["monday", "tuesday", "run"]);
     }
+
+    let hosts = hostfile(folder.path());
+    let follower = process(1, &hosts, &second, &[]);
+    process(0, &hosts, &first, &[]).finish().refuses(&["monday", "tuesday", "different run"]);
+    follower.finish().exits(2);
+    let follower = process(1, &hosts, &first, &[]);
+    process(0, &hosts, &second, &[]).finish().refuses(&["a worker of its own"]);
+    follower.finish().exits(2);
 }
 
 #[test]

@@ -271,5 +271,7 @@ fn attaching_to_a_busy_worker_begins_at_its_next_park() {
     let worker = Recorded::read_until(socket, |so_far| so_far.events.len() > 10);
     program.stop();
     assert_eq!(worker.events[0].activity_type, Waiting);
-    assert!(worker.milliseconds(Processing, "(driver)") >= 49, "{:?}", worker.own_time());
+    // Where the host stops the thread for a while, that reads as the driver's sleep.
+    let driver = [Processing, Waiting].map(|activity| worker.milliseconds(activity, "(driver)"));
+    assert!(driver[0] > 0 && driver[0] + driver[1] >= 49, "{:?}", worker.own_time());
 }

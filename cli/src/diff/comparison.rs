@@ -149,7 +149,9 @@ impl Runs<'_> {
             Change::new(spreads.map(|spread| spread.quantile(quantile)), noise, self.load)
         };
         let has_epochs = self.sides.iter().all(|side| side.epochs() > 0);
-        has_epochs.then(|| Latency { from_input, median: change(0.5), p99: change(0.99) })
+        // A batch job has one epoch for its work and one to shut down, which must not decide.
+        let middle = if spreads.iter().all(|spread| spread.count() == 2) { 1.0 } else { 0.5 };
+        has_epochs.then(|| Latency { from_input, median: change(middle), p99: change(0.99) })
     }
 
     fn operator(&self, ids: Pair, trees: &[Tree; 2]) -> Option<Operator> {

@@ -61,7 +61,7 @@ impl Session {
         import.sum_repeated_dataflows = !options.each_dataflow;
         cluster.as_ref().map(|cluster| cluster.agree(&mut import)).transpose()?;
         let opened = tautline_import::open(inputs, &import)
-            .map(|mut trace| (Outline::take(&mut trace), Arc::new(trace)));
+            .map(|mut trace| (Outline::take(&mut trace, &name), Arc::new(trace)));
         let (outline, trace, peers) = match cluster {
             Some(cluster) => {
                 cluster.join(opened).map(|(outline, trace, peers)| (outline, trace, Some(peers)))?

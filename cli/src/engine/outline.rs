@@ -1,8 +1,13 @@
 //! What is known of a trace without reading its records. A cluster's processes pool theirs.
 
+use anyhow::{Result, bail, ensure};
 use serde::{Deserialize, Serialize};
-use tautline_import::Trace;
+use tautline_import::{Trace, why_different_runs};
+use tautline_logformat::recording::Header;
 use tautline_logformat::{Fact, Problem, ProblemKind};
+
+const SHARES: &str = "Process I of N reads the workers whose number leaves I when divided by N, so \
+                      give each at least those.";
 
 /// What one block of records covers.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -31,17 +36,19 @@ impl Stream {
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Outline {
+    /// The inputs, as the user named them.
+    name: String,
     /// In the order of their workers.
     pub streams: Vec<Stream>,
     pub facts: Vec<Fact>,
     pub problems: Vec<Problem>,
-    /// How many workers the recording says that the run had.
-    declared_workers: u64,
+    /// That of the first stream, if it was recorded.
+    header: Option<Header>,
 }
 
 impl Outline {
     /// Moves the facts and problems out of `trace`.
-    pub fn take(trace: &mut Trace) -> Self {
+    pub fn take(trace: &mut Trace, name: &str) -> Self {
         let stream = |stream: &tautline_import::Stream| Stream {
             worker: stream.worker,
             process: 0,
@@ -54,17 +61,17 @@ impl Outline {
                 })
                 .collect(),
         };
-        let headers = trace.streams.iter().filter_map(|stream| stream.header.as_ref());
         Self {
+            name: name.into(),
             streams: trace.streams.iter().map(stream).collect(),
-            declared_workers: headers.map(|header| header.workers).max().unwrap_or(0),
+            header: trace.streams.first().and_then(|stream| stream.header.clone()),
             facts: std::mem::take(&mut trace.facts),
             problems: std::mem::take(&mut trace.problems),
         }
     }
 
     /// Pools the outlines of all processes, in their order.
-    pub fn pool(outlines: Vec<Self>) -> Self {
+    pub fn pool(outlines: Vec<Self>) -> Result<Self> {
         let mut pooled = Self::default();
         for (process, outline) in outlines.into_iter().enumerate() {
             pooled
@@ -72,24 +79,38 @@ impl Outline {
                 .extend(outline.streams.into_iter().map(|stream| Stream { process, ..stream }));
             pooled.facts.extend(outline.facts);
             pooled.problems.extend(outline.problems);
-            pooled.declared_workers = pooled.declared_workers.max(outline.declared_workers);
+            if let Some((own, first)) = outline.header.as_ref().zip(pooled.header.as_ref())
+                && let Some(why) = why_different_runs(own, first)
+            {
+                bail!(
+                    "{} of analysis process {process} is from a different run than {} ({why}): \
+                     give one run at a time",
+                    outline.name,
+                    pooled.name
+                );
+            }
+            if pooled.header.is_none() {
+                (pooled.header, pooled.name) = (outline.header, outline.name);
+            }
         }
+        ensure!(
+            !pooled.streams.is_empty(),
+            "no analysis process has a worker of its own. {SHARES}"
+        );
         pooled.streams.sort_by_key(|stream| stream.worker);
         let is_missing = |worker: &u64| {
             pooled.streams.binary_search_by_key(worker, |stream| stream.worker).is_err()
         };
-        let missing: Vec<_> = (0..pooled.declared_workers).filter(is_missing).collect();
+        let workers = pooled.header.as_ref().map_or(0, |header| header.workers);
+        let missing: Vec<_> = (0..workers).filter(is_missing).collect();
         if let Some(worker) = missing.first() {
-            let message = format!(
-                "No analysis process has the file of worker {worker}. Process I of N reads the \
-                 workers whose number leaves I when divided by N, so give each at least those."
-            );
+            let message = format!("No analysis process has the file of worker {worker}. {SHARES}");
             pooled.problems.push(Problem::new(
                 ProblemKind::LostWorker,
                 missing.len() as u64,
                 message,
             ));
         }
-        pooled
+        Ok(pooled)
     }
 }

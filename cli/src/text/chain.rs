@@ -24,5 +24,12 @@ pub fn chain(out: &mut dyn Write, profile: &Profile, chain: &Chain) -> Result<()
         ]
     });
     let typical = format!("In a median {}", catalog.engine.epoch);
-    table(out, 1, &["Step", "From", "Took", "Share", &typical], rows)
+    table(out, 1, &["Step", "From", "Took", "Share", &typical], rows)?;
+    let rest = share(length - chain.steps.iter().map(|step| step.ns).sum::<u64>(), length);
+    if rest < 0.1 {
+        return Ok(());
+    }
+    let (rest, epoch) = (percent(rest), chain.epoch);
+    let hint = format!("--epoch-range {epoch} sums it by {}", catalog.engine.operator);
+    wrapped(out, "", &format!("The other {rest} is in many short pieces. {hint}."))
 }

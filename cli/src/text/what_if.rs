@@ -16,6 +16,13 @@ pub fn what_if(out: &mut dyn Write, profile: &Profile, replay: &Replay) -> Resul
     let (after, path) = (replay.prediction.duration_ns, &replay.prediction.path);
     let (changes, outcome) = (replay.changes.join(" and "), instead(profile.duration_ns(), after));
     wrapped(out, "", &format!("{BOLD}With {changes}, the run would take {outcome}.{BOLD:#}"))?;
+    if replay.only_spreads && after > profile.duration_ns() {
+        wrapped(
+            out,
+            "",
+            "That gains nothing: the work would move to where other work is under way.",
+        )?;
+    }
     let parts: Vec<_> = path.iter().map(|&(charge, ns)| (charge, share(ns, after))).collect();
     if let Some((next, share)) = subject_of_run(profile, &parts) {
         let share = percent(share);

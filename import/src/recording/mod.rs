@@ -11,6 +11,7 @@ use tautline_logformat::fact::Worker;
 use tautline_logformat::recording::{self, Header};
 use tautline_logformat::{Fact, Problem, ProblemKind};
 
+pub use self::one_run::why_different_runs;
 use self::part::Part;
 use self::repeats::Census;
 pub use self::repeats::Repeats;

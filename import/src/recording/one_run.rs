@@ -8,30 +8,48 @@ use tautline_logformat::recording::Header;
 use super::part::Part;
 use crate::Error;
 
+const UNCONNECTED: &str = "their processes were not connected";
+
 /// Checks `parts`, which are in the order of their workers and part numbers.
 pub fn check(parts: &[Part]) -> Result<(), Error> {
     let mut processes = BTreeMap::new();
     for part in parts {
-        let (own, first) = (&part.header, &parts[0].header);
-        if own.program != first.program {
-            let why = format!("one is of {:?} and the other of {:?}", own.program, first.program);
+        let sibling = *processes.entry(process(&part.header)).or_insert(part);
+        if let Some(why) = why_different_runs(&part.header, &parts[0].header) {
             return Err(different(part, &parts[0], why));
         }
-        if own.workers != first.workers {
-            let why = format!("one had {} workers and the other {}", own.workers, first.workers);
-            return Err(different(part, &parts[0], why));
-        }
-        let sibling = *processes.entry(process(own)).or_insert(part);
-        if own.run != sibling.header.run {
+        if part.header.run != sibling.header.run {
             return Err(different(part, sibling, "they have different run ids"));
         }
     }
-    if let Some(stranger) = processes.values().find(|part| is_unconnected(part, &parts[0])) {
-        return Err(different(stranger, &parts[0], "their processes were not connected"));
+    // A run id may be used again, so on one clock it vouches only for processes that ran together.
+    let is_apart = |part: &&&Part| {
+        let spans = part.span().zip(parts[0].span());
+        spans.is_some_and(|(own, first)| own.1 < first.0 || first.1 < own.0)
+            && is_unconnected(&part.header, &parts[0].header)
+    };
+    if let Some(part) = processes.values().find(is_apart) {
+        return Err(different(part, &parts[0], UNCONNECTED));
     }
     let workers = || parts.chunk_by(|a, b| a.header.worker == b.header.worker);
     workers().try_for_each(check_sequence)?;
     check_overlap(workers())
+}
+
+/// Why two streams cannot be of one run, if their headers show it.
+///
+/// [`open`](crate::open) checks the files that it is given. This is for processes that each open
+/// their own [share](crate::Options::share).
+pub fn why_different_runs(own: &Header, other: &Header) -> Option<String> {
+    // Processes on one host may talk through a proxy there.
+    let vouched = !own.run.is_empty() && (&own.run, &own.clock) == (&other.run, &other.clock);
+    if own.program != other.program {
+        Some(format!("one is of {:?} and the other of {:?}", own.program, other.program))
+    } else if own.workers != other.workers {
+        Some(format!("one had {} workers and the other {}", own.workers, other.workers))
+    } else {
+        (!vouched && is_unconnected(own, other)).then(|| UNCONNECTED.into())
+    }
 }
 
 /// Containers on different machines can share a name and a pid, but not a clock.
@@ -41,12 +59,11 @@ fn process(header: &Header) -> (&str, u32, &str) {
 
 /// Whether each had a connection to the other's host, but none was the same one. The processes of a
 /// run are all connected. Through a proxy they see different hosts, and nothing can be said.
-fn is_unconnected(part: &Part, other: &Part) -> bool {
+fn is_unconnected(own: &Header, other: &Header) -> bool {
     fn host(end: &str) -> &str {
         end.rsplit_once(':').map_or(end, |(host, _)| host)
     }
-    let (own, other) = (&part.header, &other.header);
-    if (own.run == other.run && !own.run.is_empty()) || process(own) == process(other) {
+    if process(own) == process(other) {
         return false;
     }
     let reversed: BTreeSet<_> = other.connections.iter().map(|(near, far)| (far, near)).collect();

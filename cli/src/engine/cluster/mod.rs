@@ -93,7 +93,8 @@ impl Cluster {
             let Note::Outline(outline) = link.receive()? else { bail!(OUT_OF_TURN) };
             outlines.push(outline);
         }
-        Ok((Outline::pool(outlines), trace, Peers(self)))
+        let pooled = Outline::pool(outlines).map_err(|error| self.fail(error))?;
+        Ok((pooled, trace, Peers(self)))
     }
 
     fn follow(&self, outline: Outline, trace: &Arc<Trace>) -> Result<()> {
