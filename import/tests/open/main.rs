@@ -6,6 +6,7 @@ mod damage;
 mod otf2;
 mod public;
 mod recording;
+mod repeats;
 mod snailtrail;
 mod spark;
 mod text;

@@ -21,7 +21,7 @@ pub enum Note {
     Beat,
     /// Whether to keep the copies of a repeated dataflow apart.
     EachDataflow(bool),
-    Outline(Outline),
+    Outline(Box<Outline>),
     Job(Box<Job>),
     /// The sender has finished the job.
     Passed,

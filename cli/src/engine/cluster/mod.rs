@@ -91,7 +91,7 @@ impl Cluster {
         let mut outlines = vec![outline];
         for link in &self.links {
             let Note::Outline(outline) = link.receive()? else { bail!(OUT_OF_TURN) };
-            outlines.push(outline);
+            outlines.push(*outline);
         }
         let pooled = Outline::pool(outlines).map_err(|error| self.fail(error))?;
         Ok((pooled, trace, Peers(self)))
@@ -99,7 +99,7 @@ impl Cluster {
 
     fn follow(&self, outline: Outline, trace: &Arc<Trace>) -> Result<()> {
         let leader = &self.links[0];
-        leader.send(&Note::Outline(outline))?;
+        leader.send(&Note::Outline(Box::new(outline)))?;
         while let Note::Job(job) = leader.receive()? {
             let network = self.mesh.network(job.threads)?;
             pass::run(trace, *job, Some(network), |_| Ok(()))?;
