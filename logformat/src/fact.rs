@@ -2,9 +2,12 @@
 //!
 //! Every struct here may gain fields. Make one with `new` or `default`, then set what you know.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use crate::Problem;
+use crate::code::Location;
 
 /// Something known about the run. A later fact about the same thing replaces an earlier one.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -25,6 +28,8 @@ pub enum Fact {
     Problem(Problem),
     /// Records that the source dropped.
     Gap(Gap),
+    /// A cause of slowness that only the source can recognise.
+    Diagnosis(Diagnosis),
 }
 
 /// The engine that ran the program.
@@ -42,6 +47,28 @@ pub struct Engine {
     pub epoch: String,
     /// The horizon that this trace needs, if that is more than the default.
     pub horizon_ns: Option<u64>,
+    /// How the engine behaves. A source that states none gets those that its name implies.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub properties: Option<Properties>,
+}
+
+/// What the analysis must know about an engine, and cannot see in its records.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Properties {
+    /// Every worker can run every operator, so any work could be spread over all of them.
+    pub equal_workers: bool,
+    /// Every message is logged, so a trace without messages means that none was sent.
+    pub logs_every_message: bool,
+    /// The trace leaves out many of the edges that start a worker's work.
+    pub missing_wakers: bool,
+    /// A worker logs from the moment that it starts, so it did not exist before its first record.
+    pub logs_from_the_start: bool,
+    /// One timeline is a driver, which directs the workers and is not counted as one.
+    pub driver: bool,
+    /// For a kind of finding, such as `data_skew`, the next step in this engine's own terms.
+    pub next_steps: BTreeMap<String, String>,
 }
 
 impl Engine {
@@ -53,6 +80,7 @@ impl Engine {
             operator: "operator".into(),
             epoch: "epoch".into(),
             horizon_ns: None,
+            properties: None,
         }
     }
 }
@@ -113,6 +141,25 @@ pub struct Operator {
     pub parent: Option<u64>,
     /// What kind of thing it is.
     pub role: Role,
+    /// The engine gives this name to every such scope, so it does not help to find an operator.
+    #[serde(skip_serializing_if = "is_false")]
+    pub anonymous: bool,
+    /// This scope stands for the sum of many copies of one dataflow.
+    #[serde(skip_serializing_if = "is_false")]
+    pub repeated: bool,
+    /// The innermost place in the user's own code that built it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub location: Option<Location>,
+    /// The places in the user's code that led to `location`, nearest first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub callers: Vec<Location>,
+    /// The library function that the user's code called at `location`, such as `join_map`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub call: Option<String>,
+}
+
+fn is_false(flag: &bool) -> bool {
+    !flag
 }
 
 impl Operator {
@@ -135,12 +182,15 @@ pub struct Channel {
     pub to: u64,
     /// The type of its data.
     pub data_type: Option<String>,
+    /// It carries an arrangement's batches, each of which counts as one record whatever its size.
+    #[serde(skip_serializing_if = "is_false")]
+    pub arranged: bool,
 }
 
 impl Channel {
     /// A channel from one operator to another.
     pub fn new(channel_id: u64, from: u64, to: u64) -> Self {
-        Self { channel_id, from, to, data_type: None }
+        Self { channel_id, from, to, ..Self::default() }
     }
 }
 
@@ -181,5 +231,51 @@ impl Gap {
     /// `records` records of `worker`, dropped between two times.
     pub fn new(worker: u64, from: u64, until: u64, records: u64) -> Self {
         Self { worker, from, until, records }
+    }
+}
+
+/// A cause of slowness that only the source can recognise, such as a task that spilled to disk.
+///
+/// The analysis replays the run without the [`Saving`]s, and shows the diagnosis as a finding if
+/// that gains enough. It then makes no finding of its own about the same operator.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Diagnosis {
+    /// The kind of finding, such as `spill`.
+    pub kind: String,
+    /// What is wrong, as a sentence without its full stop.
+    pub title: String,
+    /// The figures that show it, in whole sentences.
+    pub evidence: String,
+    /// The change that the savings stand for, worded to follow "if".
+    pub assumption: String,
+    /// What the user should do about it.
+    pub next_step: String,
+    /// The operator at fault.
+    pub operator_id: Option<u64>,
+    /// The worker at fault.
+    pub worker: Option<u64>,
+    /// The work that the fix would remove. With none, the gain is shown as unknown.
+    pub savings: Vec<Saving>,
+}
+
+/// Work that a fix would take out of one operator, evenly over the run.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Saving {
+    /// The operator that would do less.
+    pub operator_id: u64,
+    /// The worker on which it would. `None` means all of them together.
+    pub worker: Option<u64>,
+    /// How much less.
+    pub ns: u64,
+}
+
+impl Saving {
+    /// `ns` less of an operator's work, on one worker or on all together.
+    pub fn new(operator_id: u64, worker: Option<u64>, ns: u64) -> Self {
+        Self { operator_id, worker, ns }
     }
 }

@@ -28,6 +28,8 @@ pub enum ActivityType {
     Waiting = 8,
     /// Time that nothing else accounts for.
     Busy = 9,
+    /// A message from a consumer to a producer, which says that a bounded buffer has room again.
+    Capacity = 10,
 }
 
 impl ActivityType {
@@ -42,6 +44,7 @@ impl ActivityType {
         Self::DataMessage,
         Self::Waiting,
         Self::Busy,
+        Self::Capacity,
     ];
 
     /// The activity type with this numeric code.

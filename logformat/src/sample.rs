@@ -41,6 +41,29 @@ pub enum Reading {
     Arrangement(Arrangement),
     /// Who keeps the current epoch from closing.
     Frontier(Frontier),
+    /// The input of the epoch with the first number arrived at the second, a time since 1970 in
+    /// nanoseconds. It may have sat in a queue from then until the program fed it.
+    InputArrived(u64, u64),
+    /// The code that the worker's thread was running.
+    Stack(Stack),
+}
+
+/// One look at a worker's call stack.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Stack {
+    /// The id of the stack, whose frames the run's facts give.
+    pub stack_id: u64,
+    /// The running time that this sample stands for, which is the sampler's period.
+    pub ns: u64,
+}
+
+impl Stack {
+    /// A sample of the stack with this id, which stands for `ns` of running time.
+    pub fn new(stack_id: u64, ns: u64) -> Self {
+        Self { stack_id, ns }
+    }
 }
 
 /// A worker thread's use of the processor since its previous `Cpu` sample.

@@ -24,10 +24,12 @@ pub fn repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(path)
 }
 
-/// `tautline`, or one of the examples.
+/// `tautline`, or one of the examples. `TAUTLINE_BINARIES` names another folder that has them.
 pub fn binary(name: &str) -> PathBuf {
     let test = std::env::current_exe().unwrap();
-    let path = test.parent().and_then(Path::parent).unwrap().join(name);
+    let beside_the_test = test.parent().and_then(Path::parent).unwrap().into();
+    let path =
+        std::env::var_os("TAUTLINE_BINARIES").map_or(beside_the_test, PathBuf::from).join(name);
     assert!(path.exists(), "{name} is not built: run `cargo build --workspace` first");
     path
 }

@@ -201,7 +201,7 @@ impl Visitor<'_> for Field {
     }
 }
 
-const ACTIVITY_NAMES: [(&str, u8); 9] = [
+const ACTIVITY_NAMES: [(&str, u8); 10] = [
     ("Processing", ActivityType::Processing as u8),
     ("DataMessage", ActivityType::DataMessage as u8),
     ("ControlMessage", ActivityType::ControlMessage as u8),
@@ -211,6 +211,7 @@ const ACTIVITY_NAMES: [(&str, u8); 9] = [
     ("Serialization", ActivityType::Serialization as u8),
     ("Deserialization", ActivityType::Deserialization as u8),
     ("Busy", ActivityType::Busy as u8),
+    ("Capacity", ActivityType::Capacity as u8),
 ];
 
 const EVENT_NAMES: [(&str, u8); 4] = [

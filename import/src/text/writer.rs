@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use serde::ser::{Serialize, SerializeMap, Serializer};
-use tautline_logformat::fact::{Role, Worker};
+use tautline_logformat::fact::{Operator, Role, Worker};
 use tautline_logformat::{Event, Fact};
 
 use super::Line;
@@ -99,7 +99,7 @@ impl Serialize for Map<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         match self.0 {
             Line::Record { worker, event, .. } => record(serializer, *worker, event),
-            Line::Fact(Fact::Operator(operator)) => {
+            Line::Fact(Fact::Operator(operator)) if fits_the_short_form(operator) => {
                 if operator.parent.is_some() || operator.role != Role::Operator {
                     return operator.serialize(serializer);
                 }
@@ -114,6 +114,13 @@ impl Serialize for Map<'_> {
             Line::Blank | Line::Unknown => serializer.serialize_unit(),
         }
     }
+}
+
+/// Whether a line of `operator_id`, `name`, `parent` and `role` says all that is known of it.
+fn fits_the_short_form(operator: &Operator) -> bool {
+    let mut short = Operator::new(operator.operator_id, &operator.name);
+    (short.parent, short.role) = (operator.parent, operator.role);
+    short == *operator
 }
 
 fn record<S: Serializer>(serializer: S, worker: u64, event: &Event) -> Result<S::Ok, S::Error> {

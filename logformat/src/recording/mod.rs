@@ -39,8 +39,11 @@ pub use writer::{BlockBuilder, Writer};
 /// The bytes that every stream begins with.
 pub const MAGIC: &[u8; 8] = b"TAUTLINE";
 
-/// The format version that this crate writes, and the newest that it reads.
-pub const VERSION: u32 = 1;
+/// The newest format version that this crate reads and writes.
+///
+/// Version 2 adds [`Capacity`](crate::ActivityType::Capacity) records. A stream whose header does
+/// not announce them is written as version 1, so that an older Tautline can still open it.
+pub const VERSION: u32 = 2;
 
 /// The extension of a stream's file.
 pub const EXTENSION: &str = "taut";
@@ -66,6 +69,15 @@ pub struct Header {
     pub pid: u32,
     /// Streams with the same value read the same clock.
     pub clock: String,
+    /// The operating system's id of the worker's thread, by which a sampler finds it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub thread: Option<u32>,
+    /// What to add to a reading of `CLOCK_MONOTONIC` to get a timestamp of this stream.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub monotonic_offset_ns: Option<u64>,
+    /// Whether the stream may hold [`Capacity`](crate::ActivityType::Capacity) records.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub capacity_edges: bool,
     /// The process's own and the far end of each TCP connection that it had at the start, as
     /// `HOST:PORT`. They tell runs apart whose processes have no run id in common.
     #[serde(skip_serializing_if = "Vec::is_empty")]

@@ -108,7 +108,8 @@ impl<W: Write> Writer<W> {
     pub fn new(mut out: W, header: &Header) -> io::Result<Self> {
         let payload = rmp_serde::to_vec_named(header).map_err(io::Error::other)?;
         let block = frame::wrap(frame::HEADER, 0, Extent::default(), &payload);
-        out.write_all(&[&MAGIC[..], &VERSION.to_le_bytes(), &block].concat())?;
+        let version = if header.capacity_edges { VERSION } else { 1 };
+        out.write_all(&[&MAGIC[..], &version.to_le_bytes(), &block].concat())?;
         Ok(Self { out, records: BlockBuilder::default(), facts: Vec::new(), blocks: 1 })
     }
 
