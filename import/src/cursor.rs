@@ -21,8 +21,15 @@ pub struct Cursor<'a> {
     samples: Vec<Sample>,
 }
 
+impl Stream {
+    /// Reads the records from the start.
+    pub fn cursor(&self) -> Cursor<'_> {
+        Cursor::new(self)
+    }
+}
+
 impl<'a> Cursor<'a> {
-    pub(crate) fn new(stream: &'a Stream) -> Self {
+    fn new(stream: &'a Stream) -> Self {
         let mut least_epochs = vec![u64::MAX; stream.blocks.len() + 1];
         for (index, place) in stream.blocks.iter().enumerate().rev() {
             let own = if place.extent.records > 0 { place.extent.min_epoch } else { u64::MAX };

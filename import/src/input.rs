@@ -11,7 +11,7 @@ use tautline_logformat::{Problem, ProblemKind};
 
 use crate::Error;
 use crate::format::Format;
-use crate::spark::lz4;
+use crate::lz4;
 
 /// How much of an input decides its format.
 const HEAD_BYTES: u64 = 64 << 10;
@@ -21,6 +21,9 @@ const MAX_EXPANSION: u64 = 500;
 
 /// The inputs of one run, opened one at a time.
 pub type Inputs<'a> = &'a mut dyn Iterator<Item = Result<Input, Error>>;
+
+/// Tells the format of the file at a path from its first bytes, or why it has none.
+pub type Detect = fn(&Path, &[u8]) -> Result<Format, &'static str>;
 
 pub struct Input {
     pub path: PathBuf,
@@ -33,19 +36,19 @@ pub struct Input {
 
 impl Input {
     /// Opens `path`, or standard input for `-`.
-    pub fn open(path: &Path) -> Result<Self, Error> {
+    pub fn open(path: &Path, detect: Detect) -> Result<Self, Error> {
         if path == Path::new("-") {
             let name = Path::new("standard input");
-            return Self::new(name, Box::new(io::stdin()), false).map_err(Error::at(name));
+            return Self::new(name, Box::new(io::stdin()), false, detect).map_err(Error::at(name));
         }
         let opened = File::open(path).and_then(|file| {
             let regular = file.metadata()?.is_file();
-            Self::new(path, Box::new(file), regular)
+            Self::new(path, Box::new(file), regular, detect)
         });
         opened.map_err(Error::at(path))
     }
 
-    fn new(path: &Path, mut raw: Box<dyn Read>, regular: bool) -> io::Result<Self> {
+    fn new(path: &Path, mut raw: Box<dyn Read>, regular: bool, detect: Detect) -> io::Result<Self> {
         let mut magic = Vec::new();
         raw.by_ref().take(8).read_to_end(&mut magic)?;
         let stored = Rc::new(Cell::new(0));
@@ -63,7 +66,7 @@ impl Input {
         bytes.by_ref().take(HEAD_BYTES).read_to_end(&mut head)?;
         let marked = head.starts_with("\u{feff}".as_bytes());
         head.drain(..if marked { 3 } else { 0 });
-        let format = Format::of(path, &head);
+        let format = detect(path, &head);
         bytes.head = Cursor::new(head);
         let bytes = BufReader::with_capacity(256 << 10, bytes);
         Ok(Self { path: path.to_owned(), format, in_place: regular && plain && !marked, bytes })

@@ -6,37 +6,22 @@ use std::path::{Path, PathBuf};
 use foldhash::HashSet;
 
 use crate::builder::Builder;
+use crate::detect::format_of;
 use crate::format::Format;
 use crate::input::Input;
-use crate::{Error, Trace, chrome, otf2, recording, snailtrail, spark, text};
-
-/// How to open an input.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct Options {
-    /// `(index, count)`: read only the records of this process's share of the workers, when
-    /// `count` processes analyse together. A problem that is no one worker's goes to share 0, and
-    /// a recording's worker that no share holds is for the caller to report.
-    pub share: Option<(usize, usize)>,
-    /// Where a recording has more than eight dataflows with the same names and channels, read them
-    /// all as the first, and add ` (repeated)` to its name.
-    pub sum_repeated_dataflows: bool,
-}
-
-impl Options {
-    pub(crate) fn includes(&self, worker: u64) -> bool {
-        self.share.is_none_or(|(index, count)| worker % count.max(1) as u64 == index as u64)
-    }
-}
+use crate::{Error, Options, Trace, chrome, otf2, recording, snailtrail, spark, text};
 
 /// Opens `inputs`, which together hold one run. `-` is standard input.
 pub fn open(inputs: &[PathBuf], options: &Options) -> Result<Trace, Error> {
     let files = files(inputs)?;
-    let first = Input::open(files.first().ok_or(Error::new(Path::new("input"), "none is given"))?)?;
+    let first = Input::open(
+        files.first().ok_or(Error::new(Path::new("input"), "none is given"))?,
+        format_of,
+    )?;
     let format = first.format.map_err(|cause| first.error(cause))?;
     let name = first.path.clone();
     let rest = files[1..].iter().map(|path| {
-        let input = Input::open(path)?;
+        let input = Input::open(path, format_of)?;
         match input.format {
             Ok(own) if own.mixes_with(format) => Ok(input),
             Ok(own) => Err(input.error(format_args!(
@@ -107,7 +92,7 @@ fn list(folder: &Path) -> Result<(Vec<PathBuf>, Vec<PathBuf>), Error> {
         if path.is_dir() {
             folders.push(path);
         } else if path.is_file() {
-            match Input::open(&path).map(|input| input.format) {
+            match Input::open(&path, format_of).map(|input| input.format) {
                 Ok(Ok(Format::Recording)) => streams.push(path),
                 Ok(Ok(_)) => others.push(path),
                 // Opening it again will say what is wrong with it.

@@ -8,8 +8,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use tautline_logformat::recording::{Block, Extent, Header};
 use tautline_logformat::{Fact, Problem};
 
-use crate::Cursor;
-use crate::recording::Repeats;
+use crate::repeats::Repeats;
 
 /// One run, whatever it was read from.
 #[derive(Debug, Default)]
@@ -39,11 +38,6 @@ impl Stream {
     /// What each block with records covers, in order.
     pub fn extents(&self) -> impl DoubleEndedIterator<Item = Extent> + '_ {
         self.blocks.iter().map(|place| place.extent).filter(|extent| extent.records > 0)
-    }
-
-    /// Reads the records from the start.
-    pub fn cursor(&self) -> Cursor<'_> {
-        Cursor::new(self)
     }
 }
 

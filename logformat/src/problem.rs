@@ -39,6 +39,8 @@ pub enum ProblemKind {
     NoEdges,
     /// Files that were given together look like different runs.
     MixedRuns,
+    /// An event was malformed or impossible, and was skipped or repaired.
+    BadEvent,
 }
 
 impl ProblemKind {

@@ -5,7 +5,7 @@ use tautline_logformat::{ActivityType, ProblemKind};
 
 use super::gpu::{self, Call};
 use super::threads::File;
-use crate::sketch::{Sketch, Span};
+use crate::spans::{Span, SpanTrace};
 use crate::tally::Tally;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -46,18 +46,18 @@ struct Open {
     used: bool,
 }
 
-pub fn link(file: &mut File, sketch: &mut Sketch, tally: &mut Tally) {
+pub fn link(file: &mut File, trace: &mut SpanTrace, tally: &mut Tally) {
     let mut ends = std::mem::take(&mut file.flows);
     ends.sort_unstable();
-    let calls = gpu::calls(file, sketch).map(|call| (call.correlation, (call.kind, call.span)));
+    let calls = gpu::calls(file, trace).map(|call| (call.correlation, (call.kind, call.span)));
     let (calls, starts) = (calls.collect(), vec![None; file.threads.len()]);
-    let mut linker = Linker { file, sketch, tally, calls, starts };
+    let mut linker = Linker { file, trace, tally, calls, starts };
     ends.chunk_by_mut(|a, b| a.key == b.key).for_each(|ends| linker.follow(ends));
 }
 
 struct Linker<'a> {
     file: &'a File,
-    sketch: &'a mut Sketch,
+    trace: &'a mut SpanTrace,
     tally: &'a mut Tally,
     /// The calls into the GPU's runtime, by correlation.
     calls: HashMap<i64, (Call, Span)>,
@@ -137,7 +137,7 @@ impl Linker<'_> {
         let (Some(sender), Some(receiver)) = (sender, receiver) else { return Some(()) };
         if to.binding == Binding::EndAtNextSlice {
             let starts = self.starts[to.thread].get_or_insert_with(|| {
-                let spans = &self.sketch.lanes[receiver].spans;
+                let spans = &self.trace.lanes[receiver].spans;
                 let mut starts: Vec<_> = spans.iter().map(|span| span.start).collect();
                 starts.sort_unstable();
                 starts
@@ -145,7 +145,7 @@ impl Linker<'_> {
             received = *starts.get(starts.partition_point(|&start| start < received))?;
         }
         if let Binding::Out(slice) = from.binding {
-            sent = self.sketch.lanes[sender].spans[slice].end.min(received);
+            sent = self.trace.lanes[sender].spans[slice].end.min(received);
         }
         // The flow is drawn from the call's start, but the work leaves when the call has made it.
         // A copy that begins during its call may be what the call waits for.
@@ -156,7 +156,7 @@ impl Linker<'_> {
         };
         if sender != receiver {
             let (from, to) = ((sender, sent), (receiver, received));
-            self.sketch.message(ActivityType::DataMessage, from, to, None);
+            self.trace.message(ActivityType::DataMessage, from, to, None);
         }
         Some(())
     }

@@ -4,7 +4,7 @@ use foldhash::{HashMap, HashSet};
 use serde::Deserialize;
 
 use super::threads::{File, Kind};
-use crate::sketch::{Sketch, Span};
+use crate::spans::{Span, SpanTrace};
 
 /// What a call into CUDA or HIP may wait for.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -46,9 +46,9 @@ pub struct Made {
 }
 
 /// The calls of every thread in `file`.
-pub fn calls<'a>(file: &'a File, sketch: &'a Sketch) -> impl Iterator<Item = Made> + 'a {
+pub fn calls<'a>(file: &'a File, trace: &'a SpanTrace) -> impl Iterator<Item = Made> + 'a {
     file.lanes().flat_map(|(lane, thread)| {
-        thread.spans(sketch).filter_map(move |(slice, &span)| match slice.kind {
+        thread.spans(trace).filter_map(move |(slice, &span)| match slice.kind {
             Kind::Call(kind) => Some(Made { lane, kind, correlation: slice.correlation, span }),
             _ => None,
         })
@@ -97,14 +97,14 @@ struct Gpus<'a> {
     syncs: HashMap<i64, &'a (String, Args)>,
 }
 
-pub fn link(file: &File, main_threads: &HashSet<usize>, sketch: &mut Sketch) {
-    let mut calls: Vec<_> = calls(file, sketch).collect();
+pub fn link(file: &File, main_threads: &HashSet<usize>, trace: &mut SpanTrace) {
+    let mut calls: Vec<_> = calls(file, trace).collect();
     calls.sort_by_key(|call| call.span.start);
     let (mut gpus, mut linked) = (Gpus::default(), HashSet::default());
     let correlated = calls.iter().filter(|call| call.correlation >= 0);
     gpus.called.extend(correlated.map(|call| (call.correlation, call.span.start)));
     gpus.syncs.extend(file.syncs.iter().filter_map(|sync| Some((sync.1.correlation?, sync))));
-    gpus.find_streams(file, sketch);
+    gpus.find_streams(file, trace);
     for Made { lane, kind, correlation, span } in calls {
         let awaited = match kind {
             Call::Drain | Call::Event => gpus.awaited(kind, correlation, &span),
@@ -113,7 +113,7 @@ pub fn link(file: &File, main_threads: &HashSet<usize>, sketch: &mut Sketch) {
                 own.into_iter().copied().collect()
             }
             Call::StreamWait => {
-                gpus.link_streams(correlation, &span, sketch);
+                gpus.link_streams(correlation, &span, trace);
                 continue;
             }
             Call::Launch | Call::Poll | Call::Other => continue,
@@ -122,7 +122,7 @@ pub fn link(file: &File, main_threads: &HashSet<usize>, sketch: &mut Sketch) {
             continue;
         };
         if until > span.start {
-            sketch.lanes[lane].spans.push(Span::waiting(span.start, until));
+            trace.lanes[lane].spans.push(Span::waiting(span.start, until));
         } else if !main_threads.contains(&lane) {
             // The link would only keep the order, but a gap before the call could be blamed on it.
             continue;
@@ -130,15 +130,15 @@ pub fn link(file: &File, main_threads: &HashSet<usize>, sketch: &mut Sketch) {
         // A stream that has been idle since the thread last waited for it needs no second link.
         let news =
             awaited.into_iter().filter(|&end| linked.insert((lane, end)) || end.1 > span.start);
-        news.for_each(|end| sketch.link(end, (lane, until)));
+        news.for_each(|end| trace.link(end, (lane, until)));
     }
 }
 
 impl<'a> Gpus<'a> {
-    fn find_streams(&mut self, file: &'a File, sketch: &mut Sketch) {
+    fn find_streams(&mut self, file: &'a File, trace: &mut SpanTrace) {
         for (lane, thread) in file.lanes().filter(|(_, thread)| thread.is_gpu()) {
             let mut kernels = Vec::new();
-            for (slice, span) in thread.spans(sketch).filter(|(slice, _)| slice.kind == Kind::Gpu) {
+            for (slice, span) in thread.spans(trace).filter(|(slice, _)| slice.kind == Kind::Gpu) {
                 let launched = self.called.get(&slice.correlation).copied().unwrap_or(0);
                 kernels.push(Kernel { launched, start: span.start, end: span.end });
                 self.results.insert(slice.correlation, (lane, span.end));
@@ -152,8 +152,8 @@ impl<'a> Gpus<'a> {
             if !self.called.is_empty() {
                 let last =
                     |step_end| stream.split(step_end).0.last().map_or(0, |kernel| kernel.end);
-                let ends = sketch.epochs.iter().map(|step| last(step.end));
-                sketch.lanes[lane].epoch_ends = Some(ends.collect());
+                let ends = trace.epochs.iter().map(|step| last(step.end));
+                trace.lanes[lane].epoch_ends = Some(ends.collect());
             }
             self.streams.push(stream);
         }
@@ -185,13 +185,13 @@ impl<'a> Gpus<'a> {
     }
 
     /// Links the last kernel before an event to the first that another stream ran after it.
-    fn link_streams(&self, correlation: i64, call: &Span, sketch: &mut Sketch) -> Option<()> {
+    fn link_streams(&self, correlation: i64, call: &Span, trace: &mut SpanTrace) -> Option<()> {
         let (device, args) = self.syncs.get(&correlation)?;
         let stream = |id| self.streams.iter().find(|own| own.device == device && own.id == id);
         let (from, to) = (stream(args.wait_on_stream)?, stream(args.stream)?);
         let before = from.split(*self.called.get(&args.recorded_by?)?).0.last()?;
         let after = to.split(call.start).1.first()?;
-        sketch.link((from.lane, before.end), (to.lane, after.start));
+        trace.link((from.lane, before.end), (to.lane, after.start));
         Some(())
     }
 }

@@ -19,7 +19,7 @@ use self::threads::{Names, Thread};
 use crate::Error;
 use crate::builder::Builder;
 use crate::input::Inputs;
-use crate::sketch::Sketch;
+use crate::spans::SpanTrace;
 use crate::tally::Tally;
 
 pub fn import(inputs: Inputs<'_>, builder: &mut Builder) -> Result<(), Error> {
@@ -40,23 +40,23 @@ pub fn import(inputs: Inputs<'_>, builder: &mut Builder) -> Result<(), Error> {
     }
     let has_gpu = files.iter().flat_map(|(_, file)| &file.threads).any(Thread::is_gpu);
     let worker = if has_gpu { "timeline" } else { "thread" };
-    let mut sketch = Sketch::new("chrome", [worker, "slice", "step"]);
-    let operators = names.into_operators(&mut sketch);
+    let mut trace = SpanTrace::new("chrome", [worker, "slice", "step"]);
+    let operators = names.into_operators(&mut trace);
     let earliest = files.iter().map(|(_, file)| file.earliest).min().unwrap_or(0);
     let (several, mut placed) = (files.len() > 1, Vec::new());
     for (path, file) in files {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         let prefix = if several { format!("{name}: ") } else { String::new() };
-        placed.push(file.place(&prefix, earliest.min(0), &operators, &mut sketch, &mut tally));
+        placed.push(file.place(&prefix, earliest.min(0), &operators, &mut trace, &mut tally));
     }
-    pytorch::mark_steps(&placed, &mut sketch);
+    pytorch::mark_steps(&placed, &mut trace);
     for mut file in placed {
-        flows::link(&mut file, &mut sketch, &mut tally);
-        let main_threads = pytorch::link_threads(&file, &operators, &mut sketch);
-        gpu::link(&file, &main_threads, &mut sketch);
+        flows::link(&mut file, &mut trace, &mut tally);
+        let main_threads = pytorch::link_threads(&file, &operators, &mut trace);
+        gpu::link(&file, &main_threads, &mut trace);
     }
     tally.write(builder);
-    sketch.write(builder).map_err(Error::at(&path))
+    trace.write(builder).map_err(Error::at(&path))
 }
 
 /// No flow leaves its file, so nothing tells one run's files from unrelated ones.

@@ -6,7 +6,7 @@ use tautline_logformat::{ActivityType, ProblemKind};
 
 use super::flows::FlowEnd;
 use super::gpu::{Args, Call};
-use crate::sketch::{Sketch, Span};
+use crate::spans::{Span, SpanTrace};
 use crate::tally::Tally;
 
 /// What a slice means, as far as its category and name tell.
@@ -84,19 +84,19 @@ impl Names {
     }
 
     /// Numbers the names in their own order, so that the order of the events does not matter.
-    pub fn into_operators(self, sketch: &mut Sketch) -> Operators {
+    pub fn into_operators(self, trace: &mut SpanTrace) -> Operators {
         let mut next = 0;
         let mut number = |names: Interner, scope: Option<&str>| {
             let mut names: Vec<_> = names.0.into_iter().collect();
             names.sort_unstable();
             let parent = scope.filter(|_| !names.is_empty()).map(|scope| {
-                sketch.name(next, scope, Role::Scope, None);
+                trace.name(next, scope, Role::Scope, None);
                 next += 1;
                 next - 1
             });
             let mut ids = vec![0; names.len()];
             for (name, index) in names {
-                sketch.name(next, name, Role::Operator, parent);
+                trace.name(next, name, Role::Operator, parent);
                 ids[index as usize] = next;
                 next += 1;
             }
@@ -147,7 +147,7 @@ impl File {
         prefix: &str,
         zero: i64,
         operators: &Operators,
-        sketch: &mut Sketch,
+        trace: &mut SpanTrace,
         tally: &mut Tally,
     ) -> Self {
         self.earliest = zero;
@@ -162,7 +162,7 @@ impl File {
             if thread.slices.is_empty() {
                 continue;
             }
-            let lane = sketch.add_lane(name, None);
+            let lane = trace.add_lane(name, None);
             thread.lane = Some(lane);
             let spans = thread.slices.iter().map(|slice| {
                 let operator =
@@ -175,7 +175,7 @@ impl File {
                     _ => span,
                 }
             });
-            sketch.lanes[lane].spans = spans.collect();
+            trace.lanes[lane].spans = spans.collect();
         }
         self
     }
@@ -192,8 +192,11 @@ impl Thread {
     }
 
     /// Its slices, each with its span.
-    pub fn spans<'a>(&'a self, sketch: &'a Sketch) -> impl Iterator<Item = (&'a Slice, &'a Span)> {
-        self.slices.iter().zip(self.lane.iter().flat_map(|&lane| &sketch.lanes[lane].spans))
+    pub fn spans<'a>(
+        &'a self,
+        trace: &'a SpanTrace,
+    ) -> impl Iterator<Item = (&'a Slice, &'a Span)> {
+        self.slices.iter().zip(self.lane.iter().flat_map(|&lane| &trace.lanes[lane].spans))
     }
 
     fn title(&self, titles: &HashMap<(String, Option<String>), String>) -> String {

@@ -10,14 +10,14 @@ use tautline_logformat::ProblemKind;
 
 use super::definitions::Definitions;
 use super::matching::{Collective, Group, Half, Run, Shape};
-use crate::sketch::Sketch;
+use crate::spans::SpanTrace;
 use crate::tally::Tally;
 
 /// Rounds of passing shifts along messages. Each round takes them at least one process further.
 const ROUNDS: usize = 64;
 
 /// Shifts each process's clock by a constant, if effects then come less before their causes.
-pub fn align(run: &mut Run, definitions: &Definitions, sketch: &mut Sketch, tally: &mut Tally) {
+pub fn align(run: &mut Run, definitions: &Definitions, trace: &mut SpanTrace, tally: &mut Tally) {
     let before = violation(run, &vec![0; definitions.locations.len()]);
     if before == 0 {
         return;
@@ -32,7 +32,7 @@ pub fn align(run: &mut Run, definitions: &Definitions, sketch: &mut Sketch, tall
     if violation(run, &shifts) > before / 2 {
         return;
     }
-    for (lane, &shift) in sketch.lanes.iter_mut().zip(&shifts) {
+    for (lane, &shift) in trace.lanes.iter_mut().zip(&shifts) {
         for span in &mut lane.spans {
             (span.start, span.end) = (span.start + shift, span.end + shift);
         }
@@ -51,7 +51,7 @@ pub fn align(run: &mut Run, definitions: &Definitions, sketch: &mut Sketch, tall
         format!(
             "The ranks' clocks disagree, so each was shifted by a constant: that of {} the most, \
              by {:.1?}. Nothing needs doing unless they also drift.",
-            sketch.lanes[lane].name,
+            trace.lanes[lane].name,
             Duration::from_nanos(most)
         )
     });

@@ -7,7 +7,7 @@ use tautline_logformat::MAX_WORKERS;
 use tautline_logformat::fact::Role;
 
 use super::items::Definition;
-use crate::sketch::Sketch;
+use crate::spans::SpanTrace;
 
 const GPU_LOCATION: u8 = 2;
 const METRIC_LOCATION: u8 = 3;
@@ -87,8 +87,8 @@ impl Names {
 type RegionDefinition = (u32, u32, u8, u8);
 
 impl Definitions {
-    /// Gives `sketch` its lanes and operators too.
-    pub fn new(definitions: Vec<Definition>, sketch: &mut Sketch) -> Result<Self, String> {
+    /// Gives `trace` its lanes and operators too.
+    pub fn new(definitions: Vec<Definition>, trace: &mut SpanTrace) -> Result<Self, String> {
         let (mut this, mut names) = (Self::default(), Names::default());
         let (mut locations, mut regions) = (BTreeMap::new(), Vec::new());
         let mut ranks = HashMap::default();
@@ -132,8 +132,8 @@ impl Definitions {
             let process = |id| locations.get(id).map(|location: &Location| location.process);
             this.ranks.insert(paradigm, members.iter().map(process).collect());
         }
-        this.add_lanes(locations, &ranks.remove(&MPI).unwrap_or_default(), &names, sketch);
-        this.add_operators(&regions, &names, sketch);
+        this.add_lanes(locations, &ranks.remove(&MPI).unwrap_or_default(), &names, trace);
+        this.add_operators(&regions, &names, trace);
         Ok(this)
     }
 
@@ -143,14 +143,14 @@ impl Definitions {
         mut locations: BTreeMap<u64, Location>,
         ranks: &[u64],
         names: &Names,
-        sketch: &mut Sketch,
+        trace: &mut SpanTrace,
     ) {
         let ranks = ranks.iter().enumerate();
         let mut ordered: Vec<_> =
             ranks.filter_map(|(rank, id)| Some((Some(rank), locations.remove(id)?))).collect();
         if !locations.is_empty() {
             let has_gpu = locations.values().any(|location| location.kind == GPU_LOCATION);
-            sketch.engine.worker = if has_gpu { "timeline" } else { "thread" }.to_owned();
+            trace.engine.worker = if has_gpu { "timeline" } else { "thread" }.to_owned();
         }
         ordered.extend(locations.into_values().map(|location| (None, location)));
         let mut rank_of = HashMap::default();
@@ -163,18 +163,23 @@ impl Definitions {
                 (None, Some(rank)) => format!("rank {rank} {}", names.text(location.name)),
                 (None, None) => format!("{} {}", names.text(process), names.text(location.name)),
             };
-            sketch.add_lane(name, names.nodes.get(&node).map(|&name| names.text(name).to_owned()));
+            trace.add_lane(name, names.nodes.get(&node).map(|&name| names.text(name).to_owned()));
             self.locations.push(location);
         }
     }
 
     /// Regions of one name are one operator, since EZTrace defines each again for each rank.
-    fn add_operators(&mut self, regions: &[RegionDefinition], names: &Names, sketch: &mut Sketch) {
+    fn add_operators(
+        &mut self,
+        regions: &[RegionDefinition],
+        names: &Names,
+        trace: &mut SpanTrace,
+    ) {
         let distinct: BTreeSet<_> = regions.iter().map(|region| names.text(region.1)).collect();
         let operators: BTreeMap<_, _> = distinct.into_iter().zip(0..).collect();
-        operators.iter().for_each(|(&name, &id)| sketch.name(id, name, Role::Operator, None));
+        operators.iter().for_each(|(&name, &id)| trace.name(id, name, Role::Operator, None));
         self.outside = operators.len() as u64;
-        sketch.name(self.outside, "(driver)", Role::Driver, None);
+        trace.name(self.outside, "(driver)", Role::Driver, None);
         for &(id, name, role, paradigm) in regions {
             let name = names.text(name);
             let kind = RegionKind::of(name, role, paradigm);

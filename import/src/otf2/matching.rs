@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use tautline_logformat::ProblemKind;
 
 use super::timeline::Operations;
-use crate::sketch::Sketch;
+use crate::spans::SpanTrace;
 use crate::tally::Tally;
 
 /// A stretch in which a lane may have waited.
@@ -99,11 +99,11 @@ pub struct Run {
     pub blind_waits: BTreeMap<u32, Vec<usize>>,
 }
 
-pub fn pair(operations: Operations, sketch: &Sketch, tally: &mut Tally) -> Run {
+pub fn pair(operations: Operations, trace: &SpanTrace, tally: &mut Tally) -> Run {
     let Operations { calls, blind_waits, sends, mut receives, collectives } = operations;
     let mut unmatched = |kind, half: &Half, what: &str| {
         tally.count(kind, || {
-            let name = &sketch.lanes[half.lane].name;
+            let name = &trace.lanes[half.lane].name;
             format!("A message that {name} {what} has no other end in the trace.")
         });
     };

@@ -24,7 +24,7 @@ use self::timeline::Operations;
 use crate::Error;
 use crate::builder::Builder;
 use crate::input::Inputs;
-use crate::sketch::Sketch;
+use crate::spans::SpanTrace;
 use crate::tally::Tally;
 
 /// Whether `head` begins an archive's anchor file.
@@ -43,25 +43,25 @@ pub fn import(inputs: Inputs<'_>, builder: &mut Builder) -> Result<(), Error> {
         ));
     }
     let mut tally = Tally::default();
-    let sketch = read(&anchor.path, &mut tally).map_err(Error::at(&anchor.path))?;
+    let trace = read(&anchor.path, &mut tally).map_err(Error::at(&anchor.path))?;
     tally.write(builder);
-    sketch.write(builder).map_err(Error::at(&anchor.path))
+    trace.write(builder).map_err(Error::at(&anchor.path))
 }
 
-fn read(anchor: &Path, tally: &mut Tally) -> Result<Sketch, String> {
+fn read(anchor: &Path, tally: &mut Tally) -> Result<SpanTrace, String> {
     let archive = Archive::open(anchor)?;
-    let mut sketch = Sketch::new("mpi", ["rank", "region", "epoch"]);
-    let definitions = Definitions::new(archive.definitions()?, &mut sketch)?;
+    let mut trace = SpanTrace::new("mpi", ["rank", "region", "epoch"]);
+    let definitions = Definitions::new(archive.definitions()?, &mut trace)?;
     archive.select(definitions.locations.iter().map(|location| location.id))?;
     let mut operations = Operations::default();
     for lane in 0..definitions.locations.len() {
-        let events = events(&archive, anchor, &definitions, lane, &sketch.lanes[lane].name, tally);
-        timeline::read(lane, &events, &definitions, &mut operations, &mut sketch, tally)?;
+        let events = events(&archive, anchor, &definitions, lane, &trace.lanes[lane].name, tally);
+        timeline::read(lane, &events, &definitions, &mut operations, &mut trace, tally)?;
     }
-    let mut run = matching::pair(operations, &sketch, tally);
-    clocks::align(&mut run, &definitions, &mut sketch, tally);
-    waits::link(&run, &mut sketch);
-    Ok(sketch)
+    let mut run = matching::pair(operations, &trace, tally);
+    clocks::align(&mut run, &definitions, &mut trace, tally);
+    waits::link(&run, &mut trace);
+    Ok(trace)
 }
 
 /// The sound events on `lane`, which is called `name`.

@@ -8,7 +8,7 @@ use tautline_logformat::ProblemKind;
 use super::definitions::{Definitions, Region, RegionKind};
 use super::items::Event;
 use super::matching::{Call, Channel, Group, Half, Shape};
-use crate::sketch::{Sketch, Span};
+use crate::spans::{Span, SpanTrace};
 use crate::tally::Tally;
 
 /// The root of a collective between two groups names itself so.
@@ -63,13 +63,13 @@ pub fn read(
     events: &[(u64, Event)],
     definitions: &Definitions,
     operations: &mut Operations,
-    sketch: &mut Sketch,
+    trace: &mut SpanTrace,
     tally: &mut Tally,
 ) -> Result<(), String> {
     let process = definitions.locations[lane].process;
     let (spans, open, pending) = Default::default();
     let mut reader = Reader { lane, process, definitions, operations, spans, open, pending };
-    let name = &sketch.lanes[lane].name;
+    let name = &trace.lanes[lane].name;
     let (mut first, mut last, mut communicates) = (None, 0, false);
     for &(ticks, event) in events {
         last =
@@ -98,7 +98,7 @@ pub fn read(
     // A rank computes whenever it is not in a call, whether or not a region says so.
     let outside =
         first.filter(|_| communicates).map(|first| Span::work(first, last, definitions.outside));
-    sketch.lanes[lane].spans = outside.into_iter().chain(reader.spans).collect();
+    trace.lanes[lane].spans = outside.into_iter().chain(reader.spans).collect();
     Ok(())
 }
 

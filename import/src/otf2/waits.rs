@@ -3,7 +3,7 @@
 use tautline_logformat::ActivityType::{ControlMessage, DataMessage};
 
 use super::matching::{Collective, Half, Run, Shape};
-use crate::sketch::{Point, Sketch, Span};
+use crate::spans::{Point, Span, SpanTrace};
 
 /// How far two ranks' clocks may still be apart once they are aligned.
 const CLOCK_ERROR: u64 = 50_000;
@@ -16,7 +16,7 @@ struct Need {
     data: Option<(u64, u64)>,
 }
 
-pub fn link(run: &Run, sketch: &mut Sketch) {
+pub fn link(run: &Run, trace: &mut SpanTrace) {
     let mut needs = Vec::new();
     for message in &run.messages {
         let (send, receive) = (&message.send, &message.receive);
@@ -41,11 +41,11 @@ pub fn link(run: &Run, sketch: &mut Sketch) {
         let until = met.max().unwrap_or(0).clamp(call.start, call.end.max(call.start));
         let late = needs.iter().any(|need| need.from.0 != call.lane && need.from.1 > call.start);
         if late && until > call.start {
-            sketch.lanes[call.lane].spans.push(Span::waiting(call.start, until));
+            trace.lanes[call.lane].spans.push(Span::waiting(call.start, until));
         }
         for need in needs {
             let kind = if need.data.is_some() { DataMessage } else { ControlMessage };
-            sketch.message(kind, need.from, (call.lane, until), need.data.map(|data| data.1));
+            trace.message(kind, need.from, (call.lane, until), need.data.map(|data| data.1));
         }
     }
 }

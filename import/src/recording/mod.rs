@@ -3,7 +3,6 @@
 mod losses;
 mod one_run;
 mod part;
-mod repeats;
 
 use std::sync::Arc;
 
@@ -13,10 +12,9 @@ use tautline_logformat::{Fact, Problem, ProblemKind};
 
 pub use self::one_run::why_different_runs;
 use self::part::Part;
-use self::repeats::Census;
-pub use self::repeats::Repeats;
 use crate::facts::Facts;
 use crate::input::Inputs;
+use crate::repeats::Census;
 use crate::{Error, Options, Stream, Trace};
 
 pub fn open(inputs: Inputs<'_>, options: &Options) -> Result<Trace, Error> {

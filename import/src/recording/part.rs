@@ -7,10 +7,10 @@ use tautline_logformat::Fact;
 use tautline_logformat::fact::Gap;
 use tautline_logformat::recording::{Error, Header, Item, Reader};
 
-use super::repeats::Census;
 use crate::Options;
 use crate::facts::Facts;
 use crate::input::Input;
+use crate::repeats::Census;
 use crate::trace::{Place, Store};
 
 pub struct Part {

@@ -13,7 +13,7 @@ use super::DRIVER;
 use super::log::{AttemptId, Log};
 use super::slots::Release;
 use super::stages::BEYOND_STAGES;
-use crate::sketch::{Sketch, Span};
+use crate::spans::{Span, SpanTrace};
 
 /// What the driver's time is called. Where several apply, the last one wins.
 const LABELS: [&str; 13] = [
@@ -49,7 +49,7 @@ pub fn fill(
     run: &Range<u64>,
     releases: &BTreeMap<AttemptId, Release>,
     batches: &[Range<u64>],
-    sketch: &mut Sketch,
+    trace: &mut SpanTrace,
 ) {
     let causes = Causes::new(log, run, releases, batches);
     let mut spans = vec![(OWN_CODE, causes.latest_before(run.end)..run.end)];
@@ -77,7 +77,7 @@ pub fn fill(
             time = time.saturating_add(duration);
         }
     }
-    paint(spans, run, sketch);
+    paint(spans, run, trace);
 }
 
 struct Causes<'a> {
@@ -174,7 +174,7 @@ impl<'a> Causes<'a> {
 }
 
 /// Cuts the run at every border of `spans`, and gives each piece its label or makes it a wait.
-fn paint(spans: Labelled, run: &Range<u64>, sketch: &mut Sketch) {
+fn paint(spans: Labelled, run: &Range<u64>, trace: &mut SpanTrace) {
     let mut borders = vec![(run.end, OWN_CODE, 0)];
     for (label, span) in spans.into_iter().filter(|(_, span)| span.start <= span.end) {
         borders.extend([(span.start, label, 1), (span.end, label, -1)]);
@@ -192,12 +192,12 @@ fn paint(spans: Labelled, run: &Range<u64>, sketch: &mut Sketch) {
                 }
                 _ => Span::waiting(from, time),
             };
-            sketch.lanes[DRIVER].spans.push(span);
+            trace.lanes[DRIVER].spans.push(span);
             from = time;
         }
         open[label] += change;
     }
     for label in (0..LABELS.len()).filter(|&label| used[label]) {
-        sketch.name(BEYOND_STAGES + label as u64, LABELS[label], Role::Driver, None);
+        trace.name(BEYOND_STAGES + label as u64, LABELS[label], Role::Driver, None);
     }
 }

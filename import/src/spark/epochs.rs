@@ -4,16 +4,16 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::log::Log;
-use crate::sketch::{Epoch, Sketch};
+use crate::spans::{Epoch, SpanTrace};
 
 /// Adds the epochs, and returns the spans of the streaming batches in the order of their starts.
-pub fn mark(log: &Log, run: &Range<u64>, sketch: &mut Sketch) -> Vec<Range<u64>> {
+pub fn mark(log: &Log, run: &Range<u64>, trace: &mut SpanTrace) -> Vec<Range<u64>> {
     let batches = batches(log, run);
     if batches.is_empty() {
-        sketch.epochs = jobs(log, run);
+        trace.epochs = jobs(log, run);
         return Vec::new();
     }
-    sketch.engine.epoch = "batch".to_owned();
+    trace.engine.epoch = "batch".to_owned();
     // Several queries count their batches separately.
     let one_count = batches.is_sorted_by(|a, b| a.0.1 < b.0.1);
     for (index, ((query, id), span)) in (0..).zip(&batches) {
@@ -21,7 +21,7 @@ pub fn mark(log: &Log, run: &Range<u64>, sketch: &mut Sketch) -> Vec<Range<u64>>
             true => (*id, format!("batch {id}")),
             false => (index, format!("batch {id} of query {query:.8}")),
         };
-        sketch.epochs.push(Epoch { number, name, start: span.start, end: span.end });
+        trace.epochs.push(Epoch { number, name, start: span.start, end: span.end });
     }
     batches.into_iter().map(|(_, span)| span).collect()
 }

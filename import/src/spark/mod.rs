@@ -7,7 +7,6 @@ mod driver;
 mod epochs;
 mod events;
 mod log;
-pub mod lz4;
 mod slots;
 mod stages;
 
@@ -20,7 +19,7 @@ use self::log::Log;
 use crate::Error;
 use crate::builder::Builder;
 use crate::input::{Input, Inputs};
-use crate::sketch::Sketch;
+use crate::spans::SpanTrace;
 use crate::tally::Tally;
 
 /// A line holds a whole query plan, which can be very large.
@@ -61,14 +60,14 @@ pub fn import(inputs: Inputs<'_>, builder: &mut Builder) -> Result<(), Error> {
         builder.problem(Problem::new(ProblemKind::Truncated, 1, message));
     }
     let run = log.close(&mut tally).ok_or(Error::new(&path, "no event in it has a time"))?;
-    let mut sketch = Sketch::new("spark", ["slot", "stage", "job"]);
-    sketch.add_lane("driver".to_owned(), None);
-    let operators = stages::name(&log, &mut sketch);
-    let releases = slots::place(&log, &operators, &mut sketch);
-    let batches = epochs::mark(&log, &run, &mut sketch);
-    driver::fill(&log, &run, &releases, &batches, &mut sketch);
+    let mut trace = SpanTrace::new("spark", ["slot", "stage", "job"]);
+    trace.add_lane("driver".to_owned(), None);
+    let operators = stages::name(&log, &mut trace);
+    let releases = slots::place(&log, &operators, &mut trace);
+    let batches = epochs::mark(&log, &run, &mut trace);
+    driver::fill(&log, &run, &releases, &batches, &mut trace);
     tally.write(builder);
-    sketch.write(builder).map_err(Error::at(&path))
+    trace.write(builder).map_err(Error::at(&path))
 }
 
 /// Reads one file. If it is cut short, returns how many lines were sound.

@@ -9,7 +9,7 @@ use tautline_logformat::ActivityType;
 use super::events::Reading;
 use super::log::{AttemptId, Log, Task};
 use super::{DRIVER, stages};
-use crate::sketch::{Sketch, Span};
+use crate::spans::{Span, SpanTrace};
 
 /// How the driver started one attempt of a stage.
 pub struct Release {
@@ -29,14 +29,14 @@ struct Placed<'a> {
 pub fn place(
     log: &Log,
     operators: &HashMap<u32, u64>,
-    sketch: &mut Sketch,
+    trace: &mut SpanTrace,
 ) -> BTreeMap<AttemptId, Release> {
-    let placed = assign(log, sketch);
+    let placed = assign(log, trace);
     let (mut releases, mut started) = (BTreeMap::new(), HashSet::default());
     let (mut earlier_tries, mut reports) = (HashMap::default(), BTreeMap::new());
     for &Placed { task, lane, free_since } in &placed {
         let (stage, pickled) = (operators[&task.attempt.0], log.stages[&task.attempt.0].pickled);
-        add_spans(task, stage, pickled, &mut sketch.lanes[lane].spans);
+        add_spans(task, stage, pickled, &mut trace.lanes[lane].spans);
         let release = releases.entry(task.attempt).or_insert_with(|| {
             let submitted = log.attempts[&task.attempt].submitted.unwrap_or(task.launch);
             let time = if free_since <= submitted { task.launch } else { submitted };
@@ -47,11 +47,11 @@ pub fn place(
             .and_then(|index| earlier_tries.insert((task.attempt, index), (lane, task.end())));
         if let Some((other, end)) = earlier {
             // A retry waited for the failure, and a speculative copy for the original to be slow.
-            sketch.link((other, end.min(task.launch)), (lane, task.launch));
+            trace.link((other, end.min(task.launch)), (lane, task.launch));
         } else if started.insert((task.attempt, lane)) {
             // Within one millisecond, a slot's report and the driver's answer would form a cycle.
             if free_since < task.launch || release.time < task.launch {
-                sketch.link((DRIVER, release.time), (lane, task.launch));
+                trace.link((DRIVER, release.time), (lane, task.launch));
             }
         }
         if task.awaited && task.finish > task.launch {
@@ -60,14 +60,14 @@ pub fn place(
         }
     }
     for ((_, lane), (end, finish)) in reports {
-        sketch.link((lane, end), (DRIVER, finish));
+        trace.link((lane, end), (DRIVER, finish));
     }
     releases
 }
 
 /// Gives each executor as many lanes as it ever ran tasks at once, and each task the lane that has
 /// been free for longest. The result is in the order of launching.
-fn assign<'a>(log: &'a Log, sketch: &mut Sketch) -> Vec<Placed<'a>> {
+fn assign<'a>(log: &'a Log, trace: &mut SpanTrace) -> Vec<Placed<'a>> {
     let mut executors: BTreeMap<_, Vec<&Task>> = BTreeMap::new();
     for task in log.tasks.values() {
         executors.entry((task.executor.len(), &task.executor)).or_default().push(task);
@@ -81,7 +81,7 @@ fn assign<'a>(log: &'a Log, sketch: &mut Sketch) -> Vec<Placed<'a>> {
                 "driver" => format!("local slot {slot}"),
                 _ => format!("executor {executor} slot {slot}"),
             };
-            free.push(Reverse((0, sketch.add_lane(name, tasks[0].host.clone()))));
+            free.push(Reverse((0, trace.add_lane(name, tasks[0].host.clone()))));
         }
         for task in tasks {
             let Some(Reverse((free_since, lane))) = free.pop() else { break };

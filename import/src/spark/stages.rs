@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use tautline_logformat::fact::Role;
 
 use super::log::{Log, Task};
-use crate::sketch::Sketch;
+use crate::spans::SpanTrace;
 
 /// The first operator id that no stage can have.
 pub const BEYOND_STAGES: u64 = 10_000_000_000;
@@ -23,7 +23,7 @@ pub fn gc(stage: u64) -> u64 {
 
 /// Names the stages that ran, and returns each one's operator. A streaming query runs the same
 /// stages in every batch under new ids, and those share the operator of the first.
-pub fn name(log: &Log, sketch: &mut Sketch) -> HashMap<u32, u64> {
+pub fn name(log: &Log, trace: &mut SpanTrace) -> HashMap<u32, u64> {
     let (mut operators, mut firsts) = (HashMap::default(), HashMap::default());
     let mut tasks: BTreeMap<u32, Vec<&Task>> = BTreeMap::new();
     for task in log.tasks.values() {
@@ -47,12 +47,12 @@ pub fn name(log: &Log, sketch: &mut Sketch) -> HashMap<u32, u64> {
             name += &format!(" ({})", details.join("; "));
         }
         let id = u64::from(id);
-        sketch.name(id, name, Role::Operator, None);
+        trace.name(id, name, Role::Operator, None);
         if tasks.iter().any(|task| task.metrics.shuffle_wait() > 0) {
-            sketch.name(shuffle_wait(id), "shuffle wait", Role::Operator, Some(id));
+            trace.name(shuffle_wait(id), "shuffle wait", Role::Operator, Some(id));
         }
         if tasks.iter().any(|task| task.metrics.gc.0 > 0) {
-            sketch.name(gc(id), "GC", Role::Operator, Some(id));
+            trace.name(gc(id), "GC", Role::Operator, Some(id));
         }
     }
     operators.into_iter().map(|(stage, first)| (stage, u64::from(first))).collect()

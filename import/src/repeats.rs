@@ -100,6 +100,7 @@ impl Census {
                 && scope.operator_id == repeat.id
             {
                 scope.name += " (repeated)";
+                (scope.repeated, scope.anonymous) = (true, false);
             }
             repeat.id == repeat.first
         });

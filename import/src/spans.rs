@@ -20,10 +20,10 @@ const DEFAULT_HORIZON: u64 = 60_000_000_000;
 pub type Point = (usize, u64);
 
 #[derive(Default)]
-pub struct Sketch {
+pub struct SpanTrace {
     pub engine: Engine,
     /// The lane at index `n` becomes worker `n`.
-    pub lanes: Vec<Lane>,
+    pub lanes: Vec<Track>,
     pub operators: Vec<Operator>,
     /// In the order of their numbers.
     pub epochs: Vec<Epoch>,
@@ -34,7 +34,7 @@ pub struct Sketch {
 }
 
 #[derive(Default)]
-pub struct Lane {
+pub struct Track {
     pub name: String,
     pub host: Option<String>,
     pub spans: Vec<Span>,
@@ -74,7 +74,7 @@ pub struct Epoch {
     pub end: u64,
 }
 
-impl Sketch {
+impl SpanTrace {
     /// `words` are the engine's for a worker, an operator and an epoch.
     pub fn new(name: &str, words: [&str; 3]) -> Self {
         let mut engine = Engine::new(name);
@@ -83,7 +83,7 @@ impl Sketch {
     }
 
     pub fn add_lane(&mut self, name: String, host: Option<String>) -> usize {
-        self.lanes.push(Lane { name, host, ..Lane::default() });
+        self.lanes.push(Track { name, host, ..Track::default() });
         self.lanes.len() - 1
     }
 
@@ -166,7 +166,7 @@ enum Step {
     InstantEnd(Reverse<usize>),
 }
 
-impl Lane {
+impl Track {
     fn into_events(mut self) -> impl Iterator<Item = Event> {
         self.spans.sort_by_key(|span| (span.start, Reverse(span.end)));
         let mut steps = Vec::with_capacity(2 * self.spans.len() + self.messages.len());
