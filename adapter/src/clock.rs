@@ -1,8 +1,9 @@
 //! One clock for all the workers and processes of a host.
 //!
-//! Times are the monotonic clock plus its distance from 1970. Each process measures that distance a
-//! few nanoseconds differently, so it is rounded, and the result is part of the clock's name. Equal
-//! names therefore mean exactly equal readings.
+//! A time is the monotonic clock's reading plus that clock's distance from 1970. Each process
+//! measures the distance a little differently, so it is rounded, and the result is part of the
+//! clock's name. Processes whose clocks have one name agree to within one reading of the clock,
+//! which is far less than a message between them takes.
 
 use std::sync::LazyLock;
 use std::time::{Duration, Instant, SystemTime};
@@ -19,6 +20,8 @@ pub struct Clock {
     pub origin: Instant,
     /// The same instant, in nanoseconds since 1970.
     pub origin_ns: u64,
+    /// What to add to the system's monotonic clock to get this one, if the system has such a clock.
+    pub monotonic_offset_ns: Option<u64>,
     pub name: String,
 }
 
@@ -31,33 +34,38 @@ impl Clock {
     fn measure() -> Self {
         let read = || {
             let before = Instant::now();
+            let monotonic = system::monotonic_ns();
+            let origin = Instant::now();
+            let monotonic = monotonic.zip(system::monotonic_ns()).map(|(a, b)| a.midpoint(b));
             let wall = SystemTime::UNIX_EPOCH.elapsed().map_or(0, nanos);
-            (before.elapsed(), before, wall)
+            (before.elapsed(), origin, monotonic, wall)
         };
         // The quickest reading is the least disturbed.
-        let (_, origin, wall) = (0..8).fold(read(), |best, _| best.min(read()));
+        let (_, origin, monotonic, wall) = (0..16).fold(read(), |best, _| best.min(read()));
         let host = system::host_name();
-        match since_boot(origin).filter(|&monotonic| monotonic <= wall) {
+        match monotonic.filter(|&monotonic| monotonic <= wall) {
             Some(monotonic) => {
                 let boot = (wall - monotonic + ROUNDING_NS / 2) / ROUNDING_NS * ROUNDING_NS;
-                Self { origin, origin_ns: boot + monotonic, name: format!("{host}@{boot}") }
+                let name = format!("{host}@{boot}");
+                Self { origin, origin_ns: boot + monotonic, monotonic_offset_ns: Some(boot), name }
             }
             None => {
-                Self { origin, origin_ns: wall, name: format!("{host}/{}", std::process::id()) }
+                let name = format!("{host}/{}", std::process::id());
+                Self { origin, origin_ns: wall, monotonic_offset_ns: None, name }
             }
         }
     }
 }
 
-/// The monotonic clock's own reading, which an `Instant` reveals only when it is printed.
-fn since_boot(instant: Instant) -> Option<u64> {
-    let printed = format!("{instant:?}");
-    let fields = printed.strip_prefix("Instant { tv_sec: ")?.strip_suffix(" }")?;
-    let (seconds, rest) = fields.split_once(", tv_nsec: ")?;
-    Some(nanos(Duration::new(seconds.parse().ok()?, rest.parse().ok()?)))
-}
-
 #[inline]
 pub fn nanos(duration: Duration) -> u64 {
     duration.as_secs().wrapping_mul(1_000_000_000).wrapping_add(duration.subsec_nanos().into())
+}
+
+#[cfg(all(test, unix))]
+#[test]
+fn the_offset_turns_a_monotonic_reading_into_this_clocks() {
+    let before = CLOCK.now();
+    let converted = system::monotonic_ns().unwrap() + CLOCK.monotonic_offset_ns.unwrap();
+    assert!((before - 1000..CLOCK.now() + 1000).contains(&converted));
 }

@@ -32,6 +32,7 @@ mod builder;
 mod clock;
 mod collect;
 mod destination;
+mod engine;
 #[cfg(unix)]
 pub mod listen;
 mod marks;

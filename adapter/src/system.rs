@@ -17,6 +17,40 @@ pub fn host_name() -> String {
     std::env::var("COMPUTERNAME").unwrap_or_default()
 }
 
+/// The reading of the clock behind [`std::time::Instant`], in nanoseconds.
+#[cfg(unix)]
+pub fn monotonic_ns() -> Option<u64> {
+    #[cfg(not(target_vendor = "apple"))]
+    return read_clock(libc::CLOCK_MONOTONIC);
+    #[cfg(target_vendor = "apple")]
+    return read_clock(libc::CLOCK_UPTIME_RAW);
+}
+
+#[cfg(not(unix))]
+pub fn monotonic_ns() -> Option<u64> {
+    None
+}
+
+#[cfg(unix)]
+fn read_clock(clock: libc::clockid_t) -> Option<u64> {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: `time` outlives the call. A clock that no longer exists gives an error.
+    let status = unsafe { libc::clock_gettime(clock, &mut time) };
+    (status == 0).then(|| time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64)
+}
+
+/// The kernel's id of the calling thread.
+#[cfg(target_os = "linux")]
+pub fn thread_id() -> Option<u32> {
+    // SAFETY: `gettid` takes nothing and cannot fail. C libraries before 2019 lack its wrapper.
+    unsafe { libc::syscall(libc::SYS_gettid) }.try_into().ok()
+}
+
+#[cfg(not(target_os = "linux"))]
+pub fn thread_id() -> Option<u32> {
+    None
+}
+
 /// Both ends of each of the process's TCP connections. The host's name stands for loopback.
 #[cfg(unix)]
 pub fn connections() -> Vec<(String, String)> {
@@ -88,11 +122,7 @@ mod thread_clock {
 
         /// Nanoseconds spent running.
         pub fn running(&self) -> Option<u64> {
-            let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-            // SAFETY: `time` outlives the call. The clock of a thread that has ended gives an
-            // error.
-            let status = unsafe { libc::clock_gettime(self.clock, &mut time) };
-            (status == 0).then(|| time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64)
+            super::read_clock(self.clock)
         }
 
         /// Nanoseconds spent ready to run, without a processor.

@@ -111,6 +111,7 @@ fn facts(operators: &[OperatesEvent], channels: Vec<ChannelsEvent>) -> Arc<[Fact
         if operator.parent.is_none() || scopes.contains(&event.addr[..]) {
             operator.role = Role::Scope;
         }
+        operator.anonymous = operator.parent.is_none() && event.name == "Dataflow";
         Fact::Operator(operator)
     });
     let channels = channels.into_iter().filter_map(|event| {
@@ -119,6 +120,7 @@ fn facts(operators: &[OperatesEvent], channels: Vec<ChannelsEvent>) -> Arc<[Fact
             _ => ids.get(&[&event.scope_addr[..], &[node]].concat()[..]).copied(),
         };
         let mut channel = Channel::new(event.id as u64, end(event.source)?, end(event.target)?);
+        channel.arranged = event.typ.contains("differential_dataflow::trace");
         channel.data_type = Some(event.typ);
         Some(Fact::Channel(channel))
     });

@@ -52,6 +52,8 @@ impl Output {
         header.host = system::host_name();
         header.pid = std::process::id();
         header.clock = CLOCK.name.clone();
+        header.thread = system::thread_id();
+        header.monotonic_offset_ns = CLOCK.monotonic_offset_ns;
 
         let wanted = settings.destination != Some(Destination::Listen);
         let write: Box<dyn FnOnce(Writer) + Send> = match settings.destination {

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use tautline_logformat::ActivityType::{ControlMessage, DataMessage};
 use tautline_logformat::EventType::{End, Received, Sent, Start};
-use tautline_logformat::fact::{Engine, Gap};
+use tautline_logformat::fact::Gap;
 use tautline_logformat::recording::{self, Header};
 use tautline_logformat::sample::Reading;
 use tautline_logformat::{Event, Fact, Problem, ProblemKind, Sample};
@@ -66,7 +66,7 @@ pub struct Stream<W> {
 impl<W: Write> Stream<W> {
     pub fn new(out: W, header: &Header, cap: Option<u64>) -> io::Result<Self> {
         let mut writer = recording::Writer::new(Counted { out, bytes: 0 }, header)?;
-        writer.fact(&Fact::Engine(Engine::new("timely")))?;
+        writer.fact(&Fact::Engine(crate::engine::timely()))?;
         Ok(Self { writer, worker: header.worker, cap, room: 0, in_hand: (0, 0), last_time: 0 })
     }
 

@@ -59,6 +59,8 @@ fn every_message_matches_and_none_runs_backwards() {
         assert_eq!(data.flat_map(|event| event.length()).sum::<u64>(), workers as u64 * 4000 * 3);
         assert!(matches!(&run[0].facts[0], Fact::Engine(engine) if engine.name == "timely"));
         assert_eq!(run[0].header.pid, std::process::id());
+        assert_eq!(run[0].header.thread.is_some(), cfg!(target_os = "linux"));
+        assert!(run[0].operator("Dataflow").anonymous && !run[0].operator("Work").anonymous);
     }
 }
 
