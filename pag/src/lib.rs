@@ -73,6 +73,6 @@ pub use answers::slack::{Hindsight, Verdicts};
 pub use config::{Config, Windows};
 pub use dataflow::{analyze, analyze_slices};
 pub use graph::{Edge, Graph, Place};
-pub use results::{Charge, Output, Prediction, Summary, Usage, Wait, Window};
+pub use results::{Charge, CodeUsage, Output, Prediction, Summary, Usage, Wait, Window};
 pub use slice::{Cut, Placement, Run, Slice, Time};
 pub use slicer::Slicer;

@@ -63,6 +63,7 @@ fn advice(kind: ProblemKind) -> &'static str {
             "That End is ignored. It needs a Start with the same type and operator among the \
              4,096 innermost open activities."
         }
+        ProblemKind::LateRecord => "It is left out of the profile of the code.",
         ProblemKind::Cycle => "The cycle is broken at that message. Log finer timestamps.",
         _ => "It counts as taking no time. Synchronise the clocks, or record a shorter run.",
     }

@@ -122,6 +122,44 @@ impl Usage {
     }
 }
 
+/// The stack samples of one stack, on one worker and in one operator.
+///
+/// A sample counts by the edge that it falls in. It is busy if that edge is work or lies on the
+/// path, so the path's samples are always among the busy ones.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct CodeUsage {
+    /// The id of the stack, whose frames the run's facts give.
+    pub stack_id: u64,
+    /// The worker that was sampled.
+    pub worker: u64,
+    /// The operator of the edges in which the samples fell.
+    pub operator: Option<u64>,
+    /// The samples on the critical path.
+    pub path_samples: u64,
+    /// The running time that the samples on the path stand for.
+    pub path_ns: u64,
+    /// The busy samples, on the path or off it.
+    pub busy_samples: u64,
+    /// The running time that the busy samples stand for.
+    pub busy_ns: u64,
+}
+
+impl CodeUsage {
+    /// No samples yet, of this stack on this worker and in this operator.
+    pub fn new(stack_id: u64, worker: u64, operator: Option<u64>) -> Self {
+        Self {
+            stack_id,
+            worker,
+            operator,
+            path_samples: 0,
+            path_ns: 0,
+            busy_samples: 0,
+            busy_ns: 0,
+        }
+    }
+}
+
 /// One epoch or fixed window.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -136,6 +174,8 @@ pub struct Window {
     pub latency_ns: Option<u64>,
     /// Everything that happened in it, with the window's own path.
     pub usage: Vec<Usage>,
+    /// Its stack samples, with the window's own path. In the order of stack, worker and operator.
+    pub code: Vec<CodeUsage>,
     /// The samples taken in it, apart from those that the analysis itself consumes.
     pub samples: Vec<Sample>,
     /// Its length under each of the scenarios.
@@ -183,6 +223,8 @@ pub struct Summary {
     pub end_ns: u64,
     /// The windows' usage summed, but with the run's own path. In the order of the charges.
     pub usage: Vec<Usage>,
+    /// The stack samples, with the run's own path. In the order of stack, worker and operator.
+    pub code: Vec<CodeUsage>,
     /// Who made whom wait, in the order of waiter and cause.
     pub waits: Vec<Wait>,
     /// The same blocked time, by what the chain of wakers was doing. In the order of the charges.

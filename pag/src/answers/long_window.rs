@@ -2,6 +2,7 @@
 //!
 //! Its usage is theirs summed. Its path is not, but is the end of a trail like the run's.
 
+use super::code::CodeSums;
 use super::sums::Sums;
 use crate::{Charge, Config, Window};
 
@@ -10,13 +11,14 @@ pub(super) struct LongWindow {
     /// The latest piece, with the start and the samples of all.
     window: Window,
     usage: Sums,
+    pub code: CodeSums,
 }
 
 impl LongWindow {
     pub fn new(first: Window, config: &Config) -> Self {
         let mut usage = Sums::default();
         usage.add_window(&first, config);
-        Self { window: first, usage }
+        Self { window: first, usage, code: CodeSums::default() }
     }
 
     pub fn start_ns(&self) -> u64 {
@@ -32,6 +34,6 @@ impl LongWindow {
 
     pub fn finish(self, path: Vec<(Charge, u64)>, config: &Config) -> Window {
         let usage = self.usage.finish(path, self.window.length_ns(), config);
-        Window { usage, ..self.window }
+        Window { usage, code: self.code.finish(), ..self.window }
     }
 }

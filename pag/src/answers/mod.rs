@@ -4,6 +4,7 @@
 //! worked on in parallel. The run's path, the waits and the replays carry a little state from each
 //! section to the next ([`run`]).
 
+mod code;
 mod count;
 mod ending;
 mod long_window;

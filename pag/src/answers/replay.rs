@@ -52,6 +52,7 @@ impl Replay {
             cause: vec![LOCAL; graph.nodes.len()],
             sent: vec![0; graph.messages.len()],
             moved: Vec::new(),
+            sampled: false,
         };
         for (lane, &first) in graph.border(0).iter().enumerate() {
             timing.times[first as usize] =

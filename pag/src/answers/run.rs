@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::sync::Arc;
 
+use super::code::CodeSums;
 use super::ending::{Ending, RECORD, WORK};
 use super::long_window::LongWindow;
 use super::replay::Replay;
@@ -25,6 +26,7 @@ pub(crate) struct RunSummary {
     next_section: u64,
     span: (u64, u64),
     usage: Sums,
+    code: CodeSums,
     ending: Ending,
     long_window: Option<LongWindow>,
     trails: Trails,
@@ -42,6 +44,7 @@ impl RunSummary {
             next_section: 0,
             span: (0, 0),
             usage: Sums::default(),
+            code: CodeSums::default(),
             ending: Ending::default(),
             long_window: None,
             trails: Trails::default(),
@@ -94,13 +97,18 @@ impl RunSummary {
         let [window_record, _] = window_ending.advance(graph, last.closer);
         let [record, work] = self.ending.advance(graph, graph.closer);
         if self.config.explain {
+            self.code.add_all_work(graph, 0);
+            if let Some(long) = &mut self.long_window {
+                long.code.add_all_work(graph, long.start_ns());
+            }
             self.waits.add(graph, &self.trails);
             let (marks, seams) = ([record, work, window_record], self.seams(graph));
             self.trails.advance(graph, &Timing::recorded(graph), &marks, &seams);
         }
-        if let Some(long) = self.long_window.take_if(|_| !last.goes_on) {
+        if let Some(mut long) = self.long_window.take_if(|_| !last.goes_on) {
             let mark = if window_ending.mark() == RECORD { WINDOW_RECORD } else { WORK };
             let path = self.path(long.start_ns(), mark, window_ending);
+            self.trails.add_code(long.start_ns(), mark, &mut long.code);
             windows.push(long.finish(path, &self.config));
         }
         windows.iter().for_each(|window| self.usage.add_window(window, &self.config));
@@ -128,6 +136,7 @@ impl RunSummary {
         let (start_ns, end_ns) = self.span;
         let path = self.path(0, self.ending.mark(), self.ending);
         let usage = std::mem::take(&mut self.usage).finish(path, end_ns - start_ns, &self.config);
+        self.trails.add_code(0, self.ending.mark(), &mut self.code);
         let (waits, caused_waiting) = std::mem::take(&mut self.waits).finish();
         let worker = |lane| self.config.worker(lane);
         let flights = self.totals.least_flights.iter();
@@ -139,6 +148,7 @@ impl RunSummary {
             start_ns,
             end_ns,
             usage,
+            code: std::mem::take(&mut self.code).finish(),
             waits,
             caused_waiting,
             predictions: self

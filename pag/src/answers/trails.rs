@@ -6,6 +6,7 @@
 
 use foldhash::HashMap;
 
+use super::code::{CodeSums, Sampled, Site};
 use crate::Charge;
 use crate::graph::{EARLIER, Graph, flag};
 
@@ -22,6 +23,8 @@ pub(super) struct Timing {
     /// For each node, the label and time of the work that a spread moved into its edge. Idle time
     /// absorbs it. Empty without a spread.
     pub moved: Vec<(u32, u64)>,
+    /// Whether the times are the recorded ones and the graph has stack samples to count.
+    pub sampled: bool,
 }
 
 impl Timing {
@@ -32,6 +35,7 @@ impl Timing {
             cause: (0..graph.nodes.len() as u32).map(cause).collect(),
             sent: graph.messages.iter().map(|message| message.sent).collect(),
             moved: Vec::new(),
+            sampled: graph.has_stacks(),
         }
     }
 }
@@ -47,6 +51,7 @@ struct Piece {
     /// A charge may come several times, until the list has doubled since it was `summed` long.
     totals: Vec<(Charge, u64)>,
     summed: usize,
+    code: HashMap<Site, Sampled>,
 }
 
 #[derive(Default)]
@@ -75,6 +80,17 @@ impl Trails {
             trail.map(|id| &self.pieces[id as usize]).filter(|p| p.start >= since)
         {
             piece.totals.iter().for_each(|&(charge, ns)| add(charge, ns));
+            trail = piece.earlier;
+        }
+    }
+
+    /// Adds the stack samples on the path from the seam `since` up to mark number `mark`.
+    pub fn add_code(&self, since: u64, mark: usize, sums: &mut CodeSums) {
+        let mut trail = self.marks.get(mark).copied().flatten();
+        while let Some(piece) =
+            trail.map(|id| &self.pieces[id as usize]).filter(|p| p.start >= since)
+        {
+            piece.code.iter().for_each(|(&site, &sampled)| sums.add_path(site, sampled));
             trail = piece.earlier;
         }
     }
@@ -189,6 +205,12 @@ impl Piece {
             });
             self.summed = self.totals.len();
         }
+        if earlier.code.len() > self.code.len() {
+            std::mem::swap(&mut earlier.code, &mut self.code);
+        }
+        for (site, sampled) in earlier.code {
+            self.code.entry(site).or_default().add(sampled);
+        }
         (self.earlier, self.start) = (earlier.earlier, earlier.start);
     }
 }
@@ -206,6 +228,7 @@ struct Walk<'a> {
     /// The piece being added up, by label.
     sums: Vec<u64>,
     summed: Vec<u32>,
+    code: HashMap<Site, Sampled>,
 }
 
 impl<'a> Walk<'a> {
@@ -241,6 +264,7 @@ impl<'a> Walk<'a> {
             forks,
             sums: vec![0; graph.charges.len()],
             summed: Vec::new(),
+            code: HashMap::default(),
         }
     }
 
@@ -257,6 +281,7 @@ impl<'a> Walk<'a> {
         let mut seams = &seams[..seams.partition_point(|&seam| seam < time)];
         let earlier = loop {
             let (label, start, beyond);
+            let sampled = (timing.sampled && timing.cause[node as usize] == LOCAL).then_some(node);
             match timing.cause[node as usize] {
                 LOCAL if graph.node(node).is(flag::FIRST) => {
                     break trails.of_lane(graph.lane(node));
@@ -282,12 +307,14 @@ impl<'a> Walk<'a> {
             let start = start.max(graph.origin).min(time);
             while let Some((&seam, rest)) = seams.split_last().filter(|(seam, _)| **seam > start) {
                 self.add(label, time - seam);
+                self.add_samples(sampled, seam, time);
                 let next = trails.pieces.len() as u32;
                 trails.pieces.push(Piece::default());
                 trails.pieces[piece as usize] = self.piece(seam, Some(next));
                 (piece, time, seams) = (next, seam, rest);
             }
             self.add(label, time - start);
+            self.add_samples(sampled, start, time);
             time = start;
             if let Some(trail) = beyond {
                 break trail;
@@ -307,10 +334,23 @@ impl<'a> Walk<'a> {
         *sum += ns;
     }
 
+    /// Adds the samples after `start` and up to `end` of the local edge that ends at `node`.
+    #[inline]
+    fn add_samples(&mut self, node: Option<u32>, start: u64, end: u64) {
+        let Some(node) = node else { return };
+        let samples = self.graph.stacks_at(node);
+        let position = |time| samples.partition_point(|sample| sample.time <= time);
+        for sample in &samples[position(start)..position(end)] {
+            let site = Site::new(self.graph, node, sample);
+            self.code.entry(site).or_default().add(Sampled::one(sample));
+        }
+    }
+
     fn piece(&mut self, start: u64, earlier: Trail) -> Piece {
         let total = |label: u32| {
             (self.graph.charges[label as usize], std::mem::take(&mut self.sums[label as usize]))
         };
-        Piece { earlier, start, totals: self.summed.drain(..).map(total).collect(), summed: 0 }
+        let totals = self.summed.drain(..).map(total).collect();
+        Piece { earlier, start, totals, summed: 0, code: std::mem::take(&mut self.code) }
     }
 }

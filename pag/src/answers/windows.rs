@@ -71,6 +71,7 @@ pub(crate) fn analyse(mut section: Section, config: &Config) -> Analysed {
             end_ns: bounds.end,
             latency_ns: bounds.input_ended.map(|ended| bounds.end - ended),
             usage: Vec::new(),
+            code: Vec::new(),
             samples: std::iter::from_fn(|| samples.next_if(|s| s.timestamp <= bounds.end))
                 .collect(),
             predicted_ns: Vec::new(),
@@ -78,6 +79,10 @@ pub(crate) fn analyse(mut section: Section, config: &Config) -> Analysed {
     }
     if config.explain {
         graph.participation = explain(&graph, &mut windows, config.keep_graph);
+    }
+    if config.explain && graph.has_stacks() {
+        let code = super::code::by_window(&graph);
+        windows.iter_mut().zip(code).for_each(|(window, code)| window.code = code);
     }
     Analysed { index: section.index, graph: Some(graph), windows, totals: section.totals }
 }

@@ -74,6 +74,8 @@ impl Graph {
                 (node.time, node.is(flag::PARTIAL) && splits.first() != Some(&node.time));
         }
 
+        self.add_stacks(first, &strand.stacks);
+
         let (mut next, mut border) = (first + 1, first);
         self.borders[lane] = first as u32;
         for (window, bounds) in self.windows.iter().enumerate() {

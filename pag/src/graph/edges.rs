@@ -67,6 +67,11 @@ impl Graph {
         Place(self.nodes.len() + index)
     }
 
+    /// The node at which the edge at `place` ends, unless that edge is a message.
+    pub(crate) fn local_node(&self, Place(place): Place) -> Option<u32> {
+        (place < self.nodes.len()).then_some(place as u32)
+    }
+
     fn edge(&self, Place(place): Place) -> Edge {
         match place.checked_sub(self.nodes.len()) {
             Some(index) => self.message_edge(index),

@@ -8,12 +8,14 @@ mod edges;
 mod labels;
 mod node;
 mod order;
+mod stacks;
 
 use std::ops::Range;
 
 pub use edges::{Edge, Place};
 pub(crate) use node::{EARLIER, LATER, Message, Node, flag};
 use serde::{Deserialize, Serialize};
+pub(crate) use stacks::StackSample;
 
 use crate::Charge;
 use crate::sections::Bounds;
@@ -46,6 +48,7 @@ pub struct Graph {
     pub(crate) first_stretch: Vec<u32>,
     /// Each node's and then each message's participation, if the graph is handed out.
     pub(crate) participation: Vec<f32>,
+    stacks: stacks::Stacks,
 }
 
 /// Where a walk begins.

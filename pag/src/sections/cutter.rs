@@ -1,14 +1,15 @@
 //! Gathering every thread's parts, and cutting off each section as its windows become known.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BinaryHeap, VecDeque};
 use std::rc::Rc;
 
-use tautline_logformat::Sample;
 use tautline_logformat::sample::Reading;
+use tautline_logformat::{ProblemKind, Sample};
 
 use super::closes::{Closes, Reached};
 use super::{Bounds, Section, Strand, Totals};
-use crate::graph::{Message, Node, flag};
+use crate::graph::{Message, Node, StackSample, flag};
 use crate::timeline::Part;
 use crate::{Config, Placement};
 
@@ -88,8 +89,25 @@ impl Cutter {
                 (&Reading::InputEnded(epoch), Some(lane)) => {
                     self.closes.input_ended(lane, epoch, sample.timestamp);
                 }
+                (&Reading::Stack(stack), Some(lane)) => {
+                    let (time, stack_id, ns) = (sample.timestamp, stack.stack_id, stack.ns);
+                    self.add_stack(lane, StackSample { time, stack_id, ns });
+                }
                 _ => self.samples.push(sample),
             }
+        }
+    }
+
+    fn add_stack(&mut self, lane: u32, sample: StackSample) {
+        let backlog = &mut self.lanes[lane as usize];
+        if sample.time > backlog.start {
+            backlog.stacks.push(Reverse(sample));
+        } else if sample.time > 0 {
+            // Time zero stands for everything before the run, where a sample is not late.
+            self.totals.problems.add(ProblemKind::LateRecord, sample.time, || {
+                let worker = self.config.worker(lane);
+                format!("a stack sample of worker {worker} came after its time had been analysed")
+            });
         }
     }
 
@@ -171,6 +189,7 @@ struct Backlog {
     start: u64,
     nodes: VecDeque<Vec<Node>>,
     arrivals: VecDeque<Vec<Message>>,
+    stacks: BinaryHeap<Reverse<StackSample>>,
 }
 
 impl Backlog {
@@ -191,7 +210,12 @@ impl Backlog {
         let arrivals = take_front(&mut self.arrivals, |chunk| {
             chunk.partition_point(|message| message.arrival <= end)
         });
-        Strand { start: std::mem::replace(&mut self.start, last), nodes, arrivals }
+        let mut stacks = Vec::new();
+        while let Some(&Reverse(sample)) = self.stacks.peek().filter(|next| next.0.time <= last) {
+            stacks.push(sample);
+            self.stacks.pop();
+        }
+        Strand { start: std::mem::replace(&mut self.start, last), nodes, arrivals, stacks }
     }
 }
 

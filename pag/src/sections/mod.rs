@@ -7,7 +7,7 @@ pub(crate) use cutter::Cutter;
 use serde::{Deserialize, Serialize};
 use tautline_logformat::Sample;
 
-use crate::graph::{Message, Node};
+use crate::graph::{Message, Node, StackSample};
 use crate::problems::Problems;
 
 /// Where a window ends. It starts where the one before ended.
@@ -35,6 +35,7 @@ pub(crate) struct Strand {
     pub start: u64,
     pub nodes: Vec<Vec<Node>>,
     pub arrivals: Vec<Vec<Message>>,
+    pub stacks: Vec<StackSample>,
 }
 
 /// Counts over the whole trace, whatever part of it is analysed.

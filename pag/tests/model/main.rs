@@ -1,5 +1,6 @@
 //! The dataflow against a plain sequential reading of the model.
 
+mod code;
 mod drive;
 mod imperfect;
 mod random;

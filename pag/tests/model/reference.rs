@@ -7,7 +7,8 @@ use num_bigint::BigUint;
 use tautline_logformat::ActivityType::{self, *};
 use tautline_logformat::EventType::{End, Received, Sent, Start};
 use tautline_logformat::LogRecord;
-use tautline_pag::{Charge, Config, Windows};
+use tautline_logformat::sample::Stack;
+use tautline_pag::{Charge, CodeUsage, Config, Windows};
 
 /// A worker and a time.
 type Node = (u64, u64);
@@ -266,7 +267,12 @@ impl Reference {
             .unwrap_or((0, 0))
     }
 
-    fn walk(&self, mut at: Node, start: u64, mut add: impl FnMut(Charge, u64)) {
+    fn walk(&self, at: Node, start: u64, mut add: impl FnMut(Charge, u64)) {
+        self.walk_edges(at, start, |edge, from, to| add(edge.charge, to - from));
+    }
+
+    /// Calls `add` with each edge of the walk, and the two times between which the walk is on it.
+    fn walk_edges(&self, mut at: Node, start: u64, mut add: impl FnMut(&Edge, u64, u64)) {
         while at.1 > start {
             let waker = self.edges.iter().find(|edge| edge.wakes && edge.to == at);
             let covers = |edge: &&Edge| {
@@ -275,7 +281,7 @@ impl Reference {
             let edge = waker.or(self.edges.iter().find(covers)).unwrap();
             assert!(!edge.blocked);
             if at.1 > edge.from.1 {
-                add(edge.charge, at.1 - edge.from.1.max(start));
+                add(edge, edge.from.1.max(start), at.1);
             }
             at = edge.from;
         }
@@ -290,12 +296,44 @@ impl Reference {
     }
 
     pub fn run_path(&self, start: u64) -> Totals {
-        self.window_path(&Window {
-            epoch: None,
-            start,
-            end: self.end,
-            closer: Some(self.last_record(u64::MAX).0),
-        })
+        self.window_path(&self.whole_run(start))
+    }
+
+    pub fn whole_run(&self, start: u64) -> Window {
+        Window { epoch: None, start, end: self.end, closer: Some(self.last_record(u64::MAX).0) }
+    }
+
+    /// The stack samples of a window. Each is its time in the run, its worker and its stack.
+    pub fn code(&self, window: &Window, samples: &[(u64, u64, Stack)]) -> Vec<CodeUsage> {
+        let mut path = Vec::new();
+        self.walk_edges(
+            self.beginning(window.closer, window.end),
+            window.start,
+            |edge, from, to| {
+                path.push((edge.charge.worker(), from + 1..=to));
+            },
+        );
+        let mut sums = BTreeMap::new();
+        for &(time, worker, stack) in samples {
+            if time <= window.start || time > window.end {
+                continue;
+            }
+            let holds = |edge: &&Edge| {
+                edge.charge.worker() == Some(worker) && edge.from.1 < time && time <= edge.to.1
+            };
+            let edge = self.edges.iter().find(holds).unwrap();
+            let on_path = path.iter().any(|part| part.0 == Some(worker) && part.1.contains(&time));
+            if on_path || edge.is_work() {
+                let (id, operator) = (stack.stack_id, edge.charge.operator());
+                let sum = sums.entry((id, worker, operator));
+                let sum = sum.or_insert(CodeUsage::new(id, worker, operator));
+                sum.busy_samples += 1;
+                sum.busy_ns += stack.ns;
+                sum.path_samples += u64::from(on_path);
+                sum.path_ns += u64::from(on_path) * stack.ns;
+            }
+        }
+        sums.into_values().collect()
     }
 
     pub fn waits(&self, start: u64) -> (BTreeMap<(u64, Option<u64>), u64>, Totals) {
