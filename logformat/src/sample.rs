@@ -44,6 +44,11 @@ pub enum Reading {
     /// The input of the epoch with the first number arrived at the second, a time since 1970 in
     /// nanoseconds. It may have sat in a queue from then until the program fed it.
     InputArrived(u64, u64),
+    /// For the epoch with the first number and the earlier ones, the worker fed as many records as
+    /// the second, beyond those of its previous such sample.
+    InputRecords(u64, u64),
+    /// In the current epoch, the loop with the first id ran for as many iterations as the second.
+    Iterations(u64, u64),
     /// The code that the worker's thread was running.
     Stack(Stack),
 }
@@ -92,6 +97,12 @@ pub struct Arrangement {
     pub added: u64,
     /// The updates that went through merges since its previous sample.
     pub merged: u64,
+    /// Those of them that the merges cancelled or summed away.
+    pub cancelled: u64,
+    /// The batches that it holds now, empty ones too. It is 0 where the source does not count them.
+    pub batches: u64,
+    /// The handles on its trace now, those of the operators that read it included.
+    pub handles: u64,
 }
 
 /// What holds the frontier, as one worker sees it.
