@@ -2,10 +2,10 @@ import js from "@eslint/js";
 import globals from "globals";
 
 export default [
-  { ignores: ["target/", "**/.venv/", "cli/web/vendor/{dagre,uplot}.js"] },
+  { ignores: ["target/", "**/.venv/", "render/web/vendor/{dagre,uplot}.js"] },
   js.configs.recommended,
-  { files: ["cli/web/**"], languageOptions: { globals: globals.browser } },
-  { files: ["cli/web/vendor/update.js"], languageOptions: { globals: globals.node } },
+  { files: ["render/web/**"], languageOptions: { globals: globals.browser } },
+  { files: ["render/web/vendor/update.js"], languageOptions: { globals: globals.node } },
   // A test also holds functions that run in the page.
   { files: ["tests/**"], languageOptions: { globals: { ...globals.node, ...globals.browser } } },
   {

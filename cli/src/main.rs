@@ -1,31 +1,18 @@
 //! The `tautline` command.
 //!
-//! Data flows one way: [`engine`] runs the analysis over a trace, [`profile`] sums up what comes
-//! out, [`findings`] diagnoses it, and [`text`] and [`json`] show it. [`commands`] ties them up.
+//! It only wires the libraries up: `tautline-analysis` finds the answers, and `tautline-render`
+//! shows them. What is here are the flags, child processes, signals, the terminal and the server.
 
-mod alerts;
-mod catalog;
+mod alert_flags;
 mod commands;
-mod diff;
-mod engine;
-mod engine_kind;
-mod export;
-mod findings;
-mod folder;
 mod heap;
-mod json;
 mod live;
+mod messages;
 mod options;
 mod output;
 mod panics;
-mod profile;
 mod program;
-mod replay;
-mod report;
-mod select;
-mod spool;
-mod text;
-mod units;
+mod progress;
 
 use std::process::ExitCode;
 
@@ -39,7 +26,7 @@ fn main() -> ExitCode {
         Ok(status) => status,
         Err(error) if output::is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {
-            text::error(&format!("{error:#}"));
+            messages::error(&format!("{error:#}"));
             ExitCode::from(output::NO_RESULT)
         }
     }

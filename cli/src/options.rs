@@ -4,9 +4,14 @@ use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use anyhow::Result;
 use clap::{Args, ValueEnum};
+use tautline_analysis::Options;
+use tautline_analysis::stored::{Cluster, Session};
+use tautline_analysis::units::{parse_duration, parse_positive_duration};
 
-use crate::units::{parse_duration, parse_positive_duration};
+use crate::output;
+use crate::progress::ProgressBar;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
 pub enum Format {
@@ -73,10 +78,34 @@ pub struct Analysis {
 }
 
 impl Analysis {
-    /// Refuses what can be seen to be wrong without a trace.
-    pub fn check(&self) -> anyhow::Result<()> {
-        anyhow::ensure!(self.to.is_none() || self.from < self.to, "--from must be before --to");
-        Ok(())
+    pub fn options(&self) -> Options {
+        let mut options = Options::default();
+        (options.window, options.horizon) = (self.window, self.horizon);
+        (options.from, options.to) = (self.from, self.to);
+        options.epoch_range.clone_from(&self.epoch_range);
+        options.no_clock_correction = self.no_clock_correction;
+        options.each_dataflow = self.each_dataflow;
+        options.threads = self.threads.map(usize::from);
+        options
+    }
+
+    /// Opens `inputs`, which hold one run. In a process other than 0 of a cluster this does not
+    /// return: the process works for process 0, and exits when that has its answer.
+    pub fn open(&self, inputs: &[PathBuf]) -> Result<Session> {
+        let options = self.options();
+        options.check()?;
+        let cluster = match (self.processes, self.process, &self.hostfile) {
+            (Some(count), Some(index), Some(hostfile)) => {
+                let share = (index.into(), count.into());
+                Cluster::connect(hostfile, share, self.peer_timeout, output::abort)?
+            }
+            _ => None,
+        };
+        if let Some(cluster) = cluster.as_ref().filter(|cluster| !cluster.leads()) {
+            cluster.follow(inputs)?;
+            output::exit(0);
+        }
+        Session::open(inputs, &options, cluster, Box::new(ProgressBar::default()))
     }
 }
 

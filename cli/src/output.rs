@@ -9,9 +9,10 @@ use std::sync::{Mutex, Once};
 use anyhow::{Context, Result, ensure};
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
+use tautline_analysis::sync::lock;
 use tempfile::NamedTempFile;
 
-use crate::panics::lock;
+use crate::messages;
 
 /// The exit status for wrong usage, or input that gives no result.
 pub const NO_RESULT: u8 = 2;
@@ -30,7 +31,7 @@ pub fn exit(status: i32) -> ! {
 
 /// Reports an error that a background thread cannot hand back, and exits.
 pub fn abort(message: &str) -> ! {
-    crate::text::error(message);
+    messages::error(message);
     exit(NO_RESULT.into())
 }
 

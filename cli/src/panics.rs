@@ -1,7 +1,5 @@
 //! A panic on any thread ends the process.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
 use crate::output;
 
 /// The other analysis threads would wait for ever for one that has panicked. Timely's network
@@ -21,9 +19,4 @@ pub fn end_the_process() {
             }
         }
     }));
-}
-
-/// No thread outlives a panic, so none finds a lock poisoned.
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -10,7 +10,7 @@ use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
 use crate::options::Format;
-use crate::{output, text};
+use crate::{messages, output};
 
 /// What to tell the user of a program that logged nothing.
 pub const HOW_TO_ATTACH: &str = "Add this line to it, before it builds a dataflow:
@@ -75,9 +75,9 @@ pub fn conclude(name: &str, status: ExitStatus, own: Result<ExitCode>) -> Result
         return own;
     }
     if let Err(error) = own {
-        text::error(&format!("{error:#}"));
+        messages::error(&format!("{error:#}"));
     }
-    text::warning(&format!("{name} ended with {status}"));
+    messages::warning(&format!("{name} ended with {status}"));
     let code = status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1);
     Ok(ExitCode::from(code as u8))
 }

@@ -7,16 +7,17 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::Args;
 use serde::Serialize;
+use tautline_analysis::findings::Advice;
+use tautline_analysis::profile::{Chain, Profile, no_edges};
+use tautline_analysis::spool::Spool;
+use tautline_analysis::stored::Session;
 use tautline_logformat::ProblemKind;
 use tautline_pag::{Graph, Verdicts, Window};
+use tautline_render::json::Streamed;
+use tautline_render::{json, text};
 
-use crate::engine::Session;
-use crate::findings::Advice;
-use crate::json::Streamed;
 use crate::options::{Analysis, Format};
-use crate::profile::{Chain, Profile, no_edges};
-use crate::spool::Spool;
-use crate::{json, output, text};
+use crate::{messages, output};
 
 /// Say what held a recorded run up
 #[derive(Args)]
@@ -72,7 +73,7 @@ pub struct Show {
 
 impl Analyze {
     pub fn run(self) -> Result<ExitCode> {
-        self.show.run(&Session::open(&self.inputs, &self.analysis)?)
+        self.show.run(&self.analysis.open(&self.inputs)?)
     }
 }
 
@@ -92,7 +93,8 @@ impl Show {
             windows.as_mut().map_or(Ok(()), |all| all.push(window))
         })?;
         if profile.problems.iter().all(|problem| problem.kind != ProblemKind::NoEdges) {
-            no_edges(&profile.summary, &profile.catalog).inspect(|message| text::warning(message));
+            no_edges(&profile.summary, &profile.catalog)
+                .inspect(|message| messages::warning(message));
         }
         let failed = self.strict && !profile.problems.is_empty();
         let answer = Answer {

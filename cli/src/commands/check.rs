@@ -8,18 +8,20 @@ use anyhow::{Result, ensure};
 use clap::Args;
 use serde::Serialize;
 use serde_json::value::RawValue;
+use tautline_analysis::alerts::{Alert, Evaluator, Outcome, State};
+use tautline_analysis::catalog::short;
+use tautline_analysis::profile::Profile;
+use tautline_analysis::spool::Spool;
+use tautline_analysis::stored::Session;
+use tautline_analysis::units::counted;
 use tautline_logformat::Problem;
+use tautline_render::json::Streamed;
+use tautline_render::text::BOLD;
+use tautline_render::{json, text};
 
-use crate::alerts::{self, Alert, Evaluator, Outcome, State};
-use crate::catalog::short;
-use crate::engine::Session;
-use crate::json::Streamed;
+use crate::alert_flags;
 use crate::options::{Analysis, Format};
-use crate::profile::Profile;
-use crate::spool::Spool;
-use crate::text::BOLD;
-use crate::units::counted;
-use crate::{json, output, text};
+use crate::{messages, output};
 
 /// How many of a rule's firings the text lists. The JSON has them all.
 const MOST_LISTED: usize = 5;
@@ -51,7 +53,7 @@ pub struct Check {
     strict: bool,
 
     #[command(flatten)]
-    alerts: alerts::Args,
+    alerts: alert_flags::Args,
 
     #[command(flatten)]
     analysis: Analysis,
@@ -64,7 +66,7 @@ impl Check {
             !rules.is_empty(),
             "there is nothing to check: give --rules, or a limit such as --max-epoch 100ms"
         );
-        let session = Session::open(&self.inputs, &self.analysis)?;
+        let session = self.analysis.open(&self.inputs)?;
         let mut evaluator = Evaluator::new(rules, session.config.workers());
         let (mut listing, mut spool) = (Listing::default(), Spool::new()?);
         let profile = evaluate(&session, &mut evaluator, |alert| match self.format {
@@ -72,12 +74,14 @@ impl Check {
                 listing.add(&alert);
                 Ok(())
             }
-            Format::Json => spool.push(&serde_json::to_string(&alert)?),
+            Format::Json => {
+                spool.push(&serde_json::to_string(&json::Alert::new(&alert, &session.catalog))?)
+            }
         })?;
 
         let rules: Vec<_> = evaluator.outcomes().collect();
         let idle = evaluator.idle_rules();
-        idle.iter().for_each(|warning| text::warning(warning));
+        idle.iter().for_each(|warning| messages::warning(warning));
         let flawed = !idle.is_empty() || !profile.problems.is_empty();
         let passed = rules.iter().all(|rule| rule.fired == 0) && !(self.strict && flawed);
         let printed = match self.format {

@@ -7,11 +7,13 @@ use std::process::ExitCode;
 use anstream::StripStream;
 use anyhow::{Context, Result, ensure};
 use clap::{Args, ValueEnum};
+use tautline_analysis::diff::{Comparison, Side};
+use tautline_analysis::units;
+use tautline_render::diff::Page;
+use tautline_render::json;
 
-use crate::diff::{Comparison, Page, Side};
-use crate::engine::Session;
 use crate::options::Analysis;
-use crate::{output, text, units};
+use crate::{messages, output};
 
 /// Show what changed between two runs
 #[derive(Args)]
@@ -68,12 +70,12 @@ impl Diff {
         let (inputs, file) = ([self.before, self.after], self.output.as_deref());
         file.map(|path| output::ensure_not_input(path, &inputs)).transpose()?;
         let side = |at: usize, which: &str| {
-            let session = Session::open(&inputs[at..=at], &self.analysis);
+            let session = self.analysis.open(&inputs[at..=at]);
             session.and_then(|session| Side::new(&session)).context(format!("the run {which}"))
         };
         let (before, after) = (side(0, "before")?, side(1, "after")?);
         if before.has_repeats() != after.has_repeats() {
-            text::warning(
+            messages::warning(
                 "Only one run builds a dataflow often enough for its copies to be summed, so their \
                  operators do not pair. Compare them copy by copy with --each-dataflow.",
             );
@@ -87,7 +89,7 @@ impl Diff {
             None | Some(Format::Text) => Ok(page.text(out)?),
             Some(Format::Markdown) => Ok(page.markdown(out)?),
             Some(Format::Html) => Ok(page.html(out)?),
-            Some(Format::Json) => output::write_json(out, &comparison),
+            Some(Format::Json) => output::write_json(out, &json::Versioned::new(&comparison)),
         };
         let printed = match file {
             Some(path) => output::to_file(path, |out| {

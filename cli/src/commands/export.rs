@@ -5,13 +5,13 @@ use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum};
+use tautline_analysis::units;
 use tautline_import::text::{Encoding, write};
 use tautline_logformat::Problem;
+use tautline_render::export::{self, Run, Source};
 
-use crate::engine::Session;
-use crate::export::{self, Run, Source, Table};
 use crate::options::Analysis;
-use crate::{output, text, units};
+use crate::{messages, output};
 
 /// Write a run in a form that other tools read
 #[derive(Args)]
@@ -66,6 +66,16 @@ enum Target {
     Openpmd,
 }
 
+#[derive(Clone, Copy, ValueEnum)]
+enum Table {
+    /// A row for each edge of the graph
+    Edges,
+    /// A row of metrics for each epoch
+    Epochs,
+    /// A row for each epoch and each operator's activity on a worker, or link
+    Usage,
+}
+
 impl Export {
     pub fn run(mut self) -> Result<ExitCode> {
         output::ensure_not_input(&self.output, &self.inputs)?;
@@ -107,13 +117,17 @@ impl Export {
     }
 
     fn analysed(&self) -> Result<()> {
-        let session = Session::open(&self.inputs, &self.analysis)?;
-        let table = self.table.unwrap_or_default();
+        let session = self.analysis.open(&self.inputs)?;
+        let table = match self.table {
+            None | Some(Table::Edges) => export::Table::Edges,
+            Some(Table::Epochs) => export::Table::Epochs,
+            Some(Table::Usage) => export::Table::Usage,
+        };
         if matches!(self.target, Target::Openpmd) {
             export::openpmd::ensure_fits(session.config.workers().len())?;
         }
         let needs_edges = match self.target {
-            Target::Csv | Target::Parquet => table == Table::Edges,
+            Target::Csv | Target::Parquet => table == export::Table::Edges,
             Target::Dot => self.epoch.is_some(),
             _ => true,
         };
@@ -124,7 +138,10 @@ impl Export {
             (Target::Csv, _) => export::csv::write(Source { run, table }, out),
             (Target::Parquet, _) => export::parquet::write(Source { run, table }, out),
             (Target::Openpmd, _) => export::openpmd::write(run, out),
-            (Target::Dot, Some(epoch)) => export::dot::epoch(run, epoch, out),
+            (Target::Dot, Some(epoch)) => {
+                export::dot::epoch(run, epoch, out)?.inspect(|warning| messages::warning(warning));
+                Ok(())
+            }
             (Target::Dot, None) => export::dot::dataflow(&run.profile, out),
             _ => export::perfetto::write(run, out),
         })
@@ -133,6 +150,6 @@ impl Export {
 
 fn warn_of(problems: &[Problem]) {
     for Problem { kind, count, message, .. } in problems {
-        text::warning(&format!("{kind} ({}): {message}", units::count(*count)));
+        messages::warning(&format!("{kind} ({}): {message}", units::count(*count)));
     }
 }

@@ -6,12 +6,12 @@ use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 use clap::Args;
+use tautline_analysis::folder::Folder;
+use tautline_analysis::units;
 
 use super::analyze::Show;
-use crate::engine::Session;
-use crate::folder::Folder;
 use crate::options::Analysis;
-use crate::{program, units};
+use crate::program;
 
 const LEAST_CAP: u64 = 64_000;
 
@@ -44,7 +44,7 @@ pub struct Record {
 
 impl Record {
     pub fn run(self) -> Result<ExitCode> {
-        self.analysis.check()?;
+        self.analysis.options().check()?;
         ensure!(
             self.analysis.processes.is_none(),
             "record first, and then give --processes to analyze"
@@ -70,6 +70,6 @@ impl Record {
             "{name} recorded nothing. {unless}{}",
             program::HOW_TO_ATTACH
         );
-        self.show.run(&Session::open(std::slice::from_ref(&folder.path), &self.analysis)?)
+        self.show.run(&self.analysis.open(std::slice::from_ref(&folder.path))?)
     }
 }

@@ -6,13 +6,12 @@ use std::process::{Command, ExitCode, Stdio};
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
+use tautline_analysis::catalog::printable;
+use tautline_analysis::profile::Profile;
+use tautline_render::report::{Index, Page, Rerun, Source, render};
 
-use crate::catalog::printable;
-use crate::engine::Session;
 use crate::options::Analysis;
-use crate::profile::Profile;
-use crate::report::{Index, Page, Rerun, Source, render};
-use crate::{output, text};
+use crate::{messages, output};
 
 /// Write a report that opens in a browser, works offline and can be mailed
 #[derive(Args)]
@@ -67,16 +66,22 @@ impl Report {
         if self.open
             && let Err(error) = open_in_browser(&std::path::absolute(&written)?)
         {
-            text::warning(&format!("cannot start a browser for {}: {error:#}", written.display()));
+            messages::warning(&format!(
+                "cannot start a browser for {}: {error:#}",
+                written.display()
+            ));
         }
         Ok(ExitCode::SUCCESS)
     }
 
     fn page(&self, inputs: &[PathBuf]) -> Result<(Page, Profile)> {
-        let session = Session::open(inputs, &self.analysis)?;
+        let session = self.analysis.open(inputs)?;
         let (mut page, profile) = Page::of(&session)?;
         if !profile.is_complete() {
-            text::warning(&format!("{}: records are missing; the report says which", session.name));
+            messages::warning(&format!(
+                "{}: records are missing; the report says which",
+                session.name
+            ));
         }
         page.rerun = Some(rerun(inputs, &self.analysis));
         Ok((page, profile))
@@ -105,7 +110,7 @@ impl Report {
                     index.add(file, &page, &profile);
                 }
                 Err(error) => {
-                    text::warning(&format!("no report for {}: {error:#}", input.display()));
+                    messages::warning(&format!("no report for {}: {error:#}", input.display()));
                     index.add_failure(input.display().to_string(), format!("{error:#}"));
                 }
             }

@@ -5,8 +5,9 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Args;
+use tautline_analysis::live::{Secret, port};
 
-use crate::live::{self, Live, Program, Secret, port};
+use crate::live::{self, Live, Program};
 use crate::program;
 
 /// Say what holds a program up while it runs

@@ -5,16 +5,17 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use clap::{ArgGroup, Args};
+use tautline_analysis::catalog::printable;
+use tautline_analysis::findings::possible_workers;
+use tautline_analysis::profile::Profile;
+use tautline_analysis::replay::Replay;
+use tautline_analysis::select;
+use tautline_analysis::units::{counted, parse_speedup};
 use tautline_pag::{Change, Target};
+use tautline_render::{json, text};
 
-use crate::catalog::printable;
-use crate::engine::Session;
-use crate::findings::possible_workers;
 use crate::options::{Analysis, Format};
-use crate::profile::Profile;
-use crate::replay::Replay;
-use crate::units::{counted, parse_speedup};
-use crate::{json, output, select, text};
+use crate::output;
 
 /// Predict what a change would gain, by replaying the run
 #[derive(Args)]
@@ -64,7 +65,7 @@ pub struct WhatIf {
 
 impl WhatIf {
     pub fn run(self) -> Result<ExitCode> {
-        let session = Session::open(&self.inputs, &self.analysis)?;
+        let session = self.analysis.open(&self.inputs)?;
         let profile = Profile::of(&session, |_| Ok(()))?;
         let replay = Replay::new(&session, &profile, self.changes(&profile)?, self.paced)?;
         match self.format {

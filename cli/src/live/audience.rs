@@ -7,23 +7,25 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use serde::Serialize;
+use tautline_analysis::alerts::{Alert, Evaluator, Rule};
+use tautline_analysis::catalog::{Catalog, short};
+use tautline_analysis::findings::Advice;
+use tautline_analysis::live::intake::{Health, Intake};
+use tautline_analysis::live::stall::{Cause, Progress, Stall};
+use tautline_analysis::profile::{Profile, Tally};
+use tautline_analysis::units::{counted, nanos};
 use tautline_logformat::recording::Header;
 use tautline_pag::{Config, Output, Summary, Window, Windows};
+use tautline_render::live::Board;
+use tautline_render::live::status::{Recent, Status};
+use tautline_render::{json, text};
 
 use super::Options;
-use super::dashboard::{Board, Dashboard};
-use super::intake::{Health, Intake};
-use super::stall::{Cause, Progress, Stall};
-use super::status::{Recent, Status};
+use super::dashboard::Dashboard;
 use super::subscribers::Subscribers;
 use super::terminal::Terminal;
-use crate::alerts::{Alert, Evaluator, Rule};
-use crate::catalog::{Catalog, short};
-use crate::findings::Advice;
 use crate::options::Format;
-use crate::profile::{Profile, Tally};
-use crate::units::{counted, nanos};
-use crate::{json, output, text};
+use crate::{messages, output};
 
 const STATUS_BEAT: Duration = Duration::from_secs(1);
 /// How long the subscribers get at the end, for what is still queued.
@@ -39,7 +41,7 @@ enum Line<'a> {
         window: &'a json::Epoch,
     },
     Stall(&'a Stall),
-    Alert(&'a Alert),
+    Alert(json::Alert<'a>),
     Summary(&'a json::Analysis<'a>),
 }
 
@@ -164,7 +166,7 @@ impl Audience {
     pub fn finish(mut self, summary: Result<Summary>) -> Result<ExitCode> {
         self.terminal.close(Instant::now() + LAST_DELIVERY);
         let missed = self.subscribers.close(Instant::now() + LAST_DELIVERY);
-        self.intake.notices().iter().chain(&missed).for_each(|notice| text::warning(notice));
+        self.intake.notices().iter().chain(&missed).for_each(|notice| messages::warning(notice));
         let passed = self.evaluator.outcomes().all(|rule| rule.fired == 0);
         let summary = match summary {
             Ok(summary) => summary,
@@ -177,10 +179,10 @@ impl Audience {
         profile.shifts = self.intake.shifts();
         let printed = summarise(self.lines.as_mut(), &profile);
         for rule in self.evaluator.outcomes().filter(|rule| rule.fired > 0) {
-            text::warning(&format!("{} fired {}", rule.name, counted(rule.fired, "time")));
+            messages::warning(&format!("{} fired {}", rule.name, counted(rule.fired, "time")));
         }
         let idle = self.evaluator.idle_rules();
-        idle.iter().for_each(|warning| text::warning(warning));
+        idle.iter().for_each(|warning| messages::warning(warning));
         let flawed = !idle.is_empty() || !profile.problems.is_empty();
         output::verdict(passed && !(self.strict && flawed), printed)
     }
@@ -233,7 +235,7 @@ impl Audience {
 
     fn raise(&mut self, alerts: Vec<Alert>) -> Result<()> {
         for alert in alerts {
-            let line = Line::Alert(&alert);
+            let line = Line::Alert(json::Alert::new(&alert, &self.intake.catalog()));
             self.subscribers.publish(&serde_json::to_string(&line)?);
             self.post(|board| board.add_alert(&alert));
             self.terminal.alert(&alert.to_string());

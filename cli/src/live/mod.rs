@@ -9,20 +9,11 @@
 //! Every queue is bounded. If the analysis falls behind, the sockets fill and the program drops
 //! records and says so. If a subscriber falls behind, it misses alerts and the user is told.
 
-mod analysis;
 mod audience;
 mod dashboard;
-mod ending;
-mod intake;
-mod open;
 mod options;
 mod outlet;
-pub mod port;
-mod save;
-mod secret;
-mod sources;
-mod stall;
-mod status;
+mod stop;
 mod subscribers;
 mod terminal;
 
@@ -31,20 +22,21 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
 
-use analysis::Analysis;
 use anyhow::{Result, bail};
 use audience::Audience;
-pub use ending::Program;
-use ending::{Ending, Source};
-use intake::Intake;
 pub use options::Options;
-use save::Saver;
-pub use secret::Secret;
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::flag;
+pub use stop::Program;
+use stop::{Source, StopCondition};
+use tautline_analysis::live::analysis::Analysis;
+use tautline_analysis::live::intake::Intake;
+use tautline_analysis::live::save::Saver;
+use tautline_analysis::live::{Secret, sources};
+use tautline_analysis::units;
 use tautline_pag::{Output, Summary};
 
-use crate::{program, units};
+use crate::program;
 
 /// How often the streams' health, the clock and the program are looked at.
 const TICK: Duration = Duration::from_millis(50);
@@ -106,9 +98,9 @@ impl Live {
 
     fn run(mut self, source: Source) -> Result<ExitCode> {
         self.audience.begin(matches!(source, Source::Program(_)));
-        let mut ending = Ending::new(source, self.options.duration);
-        let summary = self.follow(&mut ending);
-        let ended = ending.close();
+        let mut stop = StopCondition::new(source, self.options.duration);
+        let summary = self.follow(&mut stop);
+        let ended = stop.close();
         let verdict = self.audience.finish(summary);
         match ended {
             Some((name, status)) => program::conclude(&name, status, verdict),
@@ -116,7 +108,7 @@ impl Live {
         }
     }
 
-    fn follow(&mut self, ending: &mut Ending) -> Result<Summary> {
+    fn follow(&mut self, stop: &mut StopCondition) -> Result<Summary> {
         let (mut analysis, mut ticked, mut is_over) = (None, Instant::now(), false);
         loop {
             if analysis.is_none()
@@ -137,7 +129,7 @@ impl Live {
                 }
                 self.audience.flush()?;
             } else if is_over {
-                bail!(ending.why_nothing_came());
+                bail!(stop.why_nothing_came());
             } else {
                 std::thread::sleep(TICK / 10);
             }
@@ -148,7 +140,7 @@ impl Live {
                 std::mem::replace(&mut ticked, Instant::now()).elapsed().min(LONGEST_TICK);
             let health = self.intake.health(elapsed);
             self.audience.tick(&health, elapsed)?;
-            is_over = self.intake.is_interrupted() || ending.is_due(&health, elapsed)?;
+            is_over = self.intake.is_interrupted() || stop.is_due(&health, elapsed)?;
             if is_over {
                 self.intake.finish();
             }

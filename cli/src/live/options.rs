@@ -4,11 +4,11 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::Args;
+use tautline_analysis::units::{self, parse_positive_duration};
 use tautline_pag::{Config, Windows};
 
-use crate::alerts;
+use crate::alert_flags;
 use crate::options::Format;
-use crate::units::{self, parse_positive_duration};
 
 /// How long an epoch may stay open before windows of a second stand in for it.
 const LONGEST_EPOCH: Duration = Duration::from_secs(5);
@@ -63,7 +63,7 @@ pub struct Options {
     pub threads: u16,
 
     #[command(flatten)]
-    pub alerts: alerts::Args,
+    pub alerts: alert_flags::Args,
 
     /// Append each alert to this file, as a line of JSON
     #[arg(long, value_name = "FILE", help_heading = "Alerts")]

@@ -7,13 +7,13 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
+use tautline_analysis::live::intake::Intake;
+use tautline_analysis::units::counted;
 use ureq::http::Uri;
 
 use super::Options;
-use super::intake::Intake;
 use super::outlet::Outlet;
 use crate::output;
-use crate::units::counted;
 
 const WEBHOOK_TIMEOUT: Duration = Duration::from_secs(5);
 

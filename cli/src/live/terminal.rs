@@ -4,11 +4,11 @@ use std::io::{IsTerminal, Write};
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use tautline_analysis::catalog::printable;
+use tautline_render::live::status::Status;
 
 use super::outlet::Outlet;
-use super::status::Status;
-use crate::catalog::printable;
-use crate::text;
+use crate::messages;
 
 /// How often a status that scrolls is repeated while the bottleneck stays.
 const REPEAT: Duration = Duration::from_secs(10);
@@ -37,7 +37,7 @@ impl Terminal {
         let mut status = None::<ProgressBar>;
         let outlet = Outlet::new(move |message| {
             let print = || match &message {
-                Message::Warning(line) => text::warning(line),
+                Message::Warning(line) => messages::warning(line),
                 // With standard error closed there is nobody left to tell.
                 Message::Plain(line) => drop(writeln!(anstream::stderr(), "{line}")),
                 Message::Status(_) => {}
@@ -106,7 +106,9 @@ impl Terminal {
         self.end_burst();
         let missed = self.outlet.close(deadline);
         if missed > 0 {
-            text::warning(&format!("the terminal did not keep up, and missed {missed} messages"));
+            messages::warning(&format!(
+                "the terminal did not keep up, and missed {missed} messages"
+            ));
         }
     }
 }

@@ -1,0 +1,46 @@
+//! Stating a change to the run so that the replay treats it as this engine would.
+
+use std::collections::BTreeSet;
+
+use tautline_pag::{Change, Scenario, Target};
+
+use crate::profile::{Profile, is_work};
+
+/// `changes` as a scenario that keeps to the source's schedule, if it has one.
+pub fn scenario(profile: &Profile, mut changes: Vec<Change>) -> Scenario {
+    let followers = followers(profile);
+    if !followers.is_empty() {
+        changes.push(Change::Speedup(Target::Idleness(followers), f64::INFINITY));
+    }
+    let mut scenario = Scenario::new(changes);
+    scenario.paced = profile.paced;
+    scenario
+}
+
+/// Profilers of GPUs and threads leave out many of the edges that start a timeline's work. Such a
+/// timeline's idle time would pin the replay to the recorded length. So one that never idled on the
+/// path is taken to follow the others, and to be ready whenever they are.
+fn followers(profile: &Profile) -> BTreeSet<u64> {
+    if !profile.catalog.properties.missing_wakers {
+        return BTreeSet::new();
+    }
+    let idle =
+        profile.summary.usage.iter().filter(|usage| usage.path_ns > 0 && !is_work(&usage.charge));
+    let leaders: BTreeSet<_> = idle.filter_map(|usage| usage.charge.worker()).collect();
+    profile.workers.iter().copied().filter(|worker| !leaders.contains(worker)).collect()
+}
+
+pub fn speed_up(operators: impl IntoIterator<Item = u64>, factor: f64) -> Change {
+    Change::Speedup(Target::Operators(operators.into_iter().collect()), factor)
+}
+
+/// Among how many workers an operator's work could be shared.
+pub fn possible_workers(profile: &Profile, operator: u64) -> usize {
+    let (catalog, all) = (&profile.catalog, profile.workers.len());
+    match profile.operators.get(&operator).map_or(0, |facts| facts.work.len()) {
+        _ if catalog.properties.equal_workers => all,
+        // A driver could have handed the only task's work to any of its slots.
+        1 if catalog.properties.driver => all.saturating_sub(catalog.drivers()).max(1),
+        ran_on => ran_on.max(1),
+    }
+}

@@ -1,0 +1,96 @@
+//! The few things most worth fixing, ranked by what the replay says that each fix would gain.
+//!
+//! Each [`Diagnosis`] looks for one cause in the profile and proposes a change. [`Advice`] replays
+//! them all, and drops those that gain too little.
+
+mod activation;
+mod advice;
+mod arrangement;
+mod balance;
+mod changes;
+mod driver;
+mod input;
+mod link;
+mod processor;
+mod progress;
+mod stated;
+
+pub use advice::{Advice, Doubling};
+pub use changes::{possible_workers, scenario, speed_up};
+use serde::Serialize;
+use tautline_pag::{Change, Charge};
+
+use crate::catalog::printable;
+use crate::profile::Profile;
+
+/// The most findings of one kind that are replayed.
+const MOST_OF_A_KIND: usize = 3;
+
+/// Looks for one cause of slowness, and returns its gravest cases first. `earlier` is what the
+/// diagnoses before it found, so that nothing is blamed twice.
+type Diagnosis = fn(profile: &Profile, earlier: &[Finding]) -> Vec<Finding>;
+
+/// A cause that explains another comes before it.
+const DIAGNOSES: &[Diagnosis] = &[
+    processor::off_cpu,
+    stated::diagnoses,
+    input::waiting_for_input,
+    driver::driver_code,
+    activation::long_activation,
+    balance::serial_stage,
+    balance::data_skew,
+    balance::slow_worker,
+    balance::uneven_work,
+    progress::progress_tracking,
+    link::slow_link,
+    arrangement::growing_arrangement,
+];
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Finding {
+    pub kind: String,
+    pub title: String,
+    pub evidence: String,
+    /// The change that was replayed, to follow the word "if".
+    pub assumption: String,
+    pub next_step: String,
+    pub operator: Option<u64>,
+    pub worker: Option<u64>,
+    /// The run's length with the change. Absent where the trace could not be replayed.
+    pub predicted_ns: Option<u64>,
+    pub gain_ns: Option<u64>,
+    #[serde(skip)]
+    changes: Vec<Change>,
+    /// Whether it matters even if it costs no time yet.
+    #[serde(skip)]
+    warning: bool,
+}
+
+impl Finding {
+    fn explains(&self, operator: u64) -> bool {
+        let spreads =
+            |change: &Change| matches!(change, Change::Spread(all, _) if all.contains(&operator));
+        self.operator == Some(operator) || self.changes.iter().any(spreads)
+    }
+}
+
+fn diagnose(profile: &Profile) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for diagnosis in DIAGNOSES {
+        findings.extend(diagnosis(profile, &findings));
+    }
+    let kinds = findings.chunk_by(|a, b| a.kind == b.kind);
+    kinds.flat_map(|kind| kind.iter().take(MOST_OF_A_KIND)).cloned().collect()
+}
+
+/// The share of the path that is charged to what `test` accepts.
+fn path_share(profile: &Profile, test: impl Fn(&Charge) -> bool) -> f64 {
+    let parts = profile.summary.usage.iter().filter(|usage| test(&usage.charge));
+    profile.share(parts.map(|usage| usage.path_ns).sum())
+}
+
+/// The next step for a `kind` of finding in the engine's own terms, or else the `general` one.
+fn next_step(profile: &Profile, kind: &str, general: &str) -> String {
+    let stated = profile.catalog.properties.next_steps.get(kind);
+    stated.map_or_else(|| general.into(), |step| printable(step))
+}

@@ -1,0 +1,54 @@
+//! Epochs so short that agreeing on each costs more than its work.
+
+use tautline_logformat::ActivityType;
+use tautline_logformat::fact::Role;
+use tautline_pag::{Change, Target};
+
+use super::{Finding, next_step, path_share, speed_up};
+use crate::profile::Profile;
+use crate::units::{self, percent};
+
+pub const KIND: &str = "progress_tracking";
+const LEAST_SHARE: f64 = 0.3;
+const LEAST_EPOCHS: u64 = 100;
+const LONGEST_EPOCH_NS: u64 = 1_000_000;
+
+pub fn progress_tracking(profile: &Profile, _: &[Finding]) -> Vec<Finding> {
+    let is_scope = |id: &u64| profile.catalog.role(*id) == Role::Scope;
+    let share = path_share(profile, |charge| {
+        charge.activity() == ActivityType::ControlMessage
+            || charge.operator().as_ref().is_some_and(is_scope)
+    });
+    let (lengths, epoch) = (&profile.epochs.length, &profile.catalog.engine.epoch);
+    if share < LEAST_SHARE
+        || profile.window_ns.is_some()
+        || lengths.count() < LEAST_EPOCHS
+        || lengths.median() > LONGEST_EPOCH_NS
+    {
+        return Vec::new();
+    }
+    vec![Finding {
+        kind: KIND.into(),
+        title: format!(
+            "The {} are too fine: progress tracking outweighs the work",
+            units::plural(epoch)
+        ),
+        evidence: format!(
+            "{} of the path is scopes and control messages, over {} with a median of {}.",
+            percent(share),
+            units::counted(lengths.count(), epoch),
+            units::duration(lengths.median())
+        ),
+        assumption: "there were a tenth as many".into(),
+        next_step: next_step(
+            profile,
+            KIND,
+            "Do more work between one synchronisation and the next.",
+        ),
+        changes: vec![
+            speed_up(profile.operators.keys().copied().filter(is_scope), 10.0),
+            Change::Speedup(Target::Messages(ActivityType::ControlMessage), 10.0),
+        ],
+        ..Finding::default()
+    }]
+}

@@ -1,0 +1,37 @@
+//! The settings of an analysis, for files and live streams alike.
+
+use std::ops::RangeInclusive;
+use std::time::Duration;
+
+/// How to analyse a run. The default analyses all of it, epoch by epoch.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Options {
+    /// Uses fixed windows of this length instead of epochs.
+    pub window: Option<Duration>,
+    /// Leaves out the run up to this time from its start.
+    pub from: Option<Duration>,
+    /// Leaves out the run after this time from its start.
+    pub to: Option<Duration>,
+    /// Analyses only these epochs.
+    pub epoch_range: Option<RangeInclusive<u64>>,
+    /// How long a message waits for its match. The default is 60 seconds, or what the trace needs.
+    pub horizon: Option<Duration>,
+    /// Takes the timestamps as they are, even if messages arrive before they left.
+    pub no_clock_correction: bool,
+    /// Keeps the copies of a dataflow that is built again and again apart, instead of summing them.
+    pub each_dataflow: bool,
+    /// The number of analysis threads. The answer does not depend on it.
+    pub threads: Option<usize>,
+}
+
+impl Options {
+    /// Refuses what can be seen to be wrong without a trace.
+    #[doc(hidden)]
+    pub fn check(&self) -> anyhow::Result<()> {
+        anyhow::ensure!(self.to.is_none() || self.from < self.to, "--from must be before --to");
+        anyhow::ensure!(self.window != Some(Duration::ZERO), "a window must be longer than zero");
+        anyhow::ensure!(self.threads != Some(0), "an analysis needs at least one thread");
+        Ok(())
+    }
+}

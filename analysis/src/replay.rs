@@ -1,0 +1,43 @@
+//! A run, replayed with the changes that the user asks about.
+
+use anyhow::{Context, Result};
+use tautline_pag::{Change, Output, Prediction};
+
+use crate::findings;
+use crate::profile::{Profile, Spread};
+use crate::stored::Session;
+
+pub struct Replay {
+    /// Each change in words.
+    pub changes: Vec<String>,
+    /// Whether the input was held to its schedule.
+    pub paced: bool,
+    pub only_spreads: bool,
+    pub prediction: Prediction,
+    /// The replayed windows' lengths.
+    pub windows: Spread,
+}
+
+impl Replay {
+    /// Makes all the `changes` together. `paced` overrules what the profile says.
+    pub fn new(
+        session: &Session,
+        profile: &Profile,
+        changes: Vec<(Change, String)>,
+        paced: Option<bool>,
+    ) -> Result<Self> {
+        let only_spreads = changes.iter().all(|(change, _)| matches!(change, Change::Spread(..)));
+        let (changes, words) = changes.into_iter().unzip();
+        let mut scenario = findings::scenario(profile, changes);
+        let (paced, mut windows) = (paced.unwrap_or(scenario.paced), Spread::default());
+        (scenario.paced, scenario.find_path) = (paced, true);
+        let mut summary = session.predict(vec![scenario], |output| {
+            if let Output::Window(window) = output {
+                window.predicted_ns.iter().for_each(|&ns| windows.add(ns));
+            }
+            Ok(())
+        })?;
+        let prediction = summary.predictions.pop().context("the replay gave no result")?;
+        Ok(Self { changes: words, paced, only_spreads, prediction, windows })
+    }
+}

@@ -1,0 +1,198 @@
+//! The report: one HTML page that shows a run.
+//!
+//! A [`Page`] is all that the page shows, as data of bounded size. [`Page::new`] makes one from a
+//! [`Profile`], its [`Advice`] and a [`Series`] of its windows, and [`Page::add_timelines`] adds
+//! the [`Timeline`]s of some of them. None of that needs a stored trace. [`Page::of`] does it all
+//! for one. [`render`] writes the HTML for a [`Source`] of data.
+//!
+//! The page's code is in `render/web`. `model.js` there describes the same data, and `app.js` has the
+//! entry point, which may be given a new `Page` at any time.
+
+mod batch;
+mod html;
+mod operators;
+mod picker;
+mod series;
+mod spans;
+mod stored;
+mod timeline;
+mod workers;
+
+use std::io;
+use std::sync::Arc;
+
+pub use batch::Index;
+pub use html::{Source, render};
+use serde::{Serialize, Serializer};
+pub use series::Series;
+use tautline_analysis::findings::Advice;
+use tautline_analysis::profile::Profile;
+use tautline_analysis::units;
+use tautline_logformat::Problem;
+pub use timeline::Timeline;
+
+use crate::json::Quantiles;
+
+/// The most bytes of a page's data. Its code takes the rest of 10 MB.
+const MOST_BYTES: usize = 9_000_000;
+/// The most characters of a name.
+const LONGEST_NAME: usize = 120;
+
+/// An operator's, worker's or epoch's number. It is written as text, since JavaScript would round
+/// it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+struct Id(u64);
+
+impl Serialize for Id {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(&self.0)
+    }
+}
+
+/// Everything that the page shows. Times count from the start of the run.
+#[derive(Serialize)]
+pub struct Page {
+    title: String,
+    /// How to read the run again, if it is stored.
+    pub rerun: Option<Rerun>,
+    /// The index of the batch that the page belongs to.
+    index: Option<&'static str>,
+    engine: String,
+    words: Words,
+    headline: String,
+    complete: bool,
+    records: u64,
+    start_ns: u64,
+    duration_ns: u64,
+    /// The length of the windows, if they are fixed.
+    window_ns: Option<u64>,
+    /// Whether fixed windows stand in because no epoch ever advanced.
+    fallback: bool,
+    paced: bool,
+    windows: u64,
+    length: Option<Quantiles>,
+    latency: Option<Quantiles>,
+    findings: Vec<Finding>,
+    problems: Vec<Problem>,
+    #[serde(flatten)]
+    operators: operators::Operators,
+    #[serde(flatten)]
+    workers: workers::Workers,
+    series: Vec<series::Bar>,
+    /// Where the window of about median length starts.
+    typical_ns: Option<u64>,
+    timelines: Vec<Arc<Timeline>>,
+    curves: Vec<Curve>,
+}
+
+/// Parts of a command line, quoted for a shell.
+#[derive(Clone, Serialize)]
+pub struct Rerun {
+    pub inputs: String,
+    /// The flags that change the analysis, apart from those that choose a part of the run.
+    pub flags: String,
+}
+
+/// The engine's words, each in the singular and the plural.
+#[derive(Clone, Serialize)]
+struct Words {
+    worker: [String; 2],
+    operator: [String; 2],
+    /// What a window is called: the engine's word for an epoch, unless windows are fixed.
+    window: [String; 2],
+    epoch: [String; 2],
+}
+
+#[derive(Serialize)]
+struct Finding {
+    title: String,
+    evidence: String,
+    assumption: String,
+    next_step: String,
+    operator: Option<Id>,
+    gain_ns: Option<u64>,
+}
+
+/// The run's length as one operator gets faster.
+#[derive(Serialize)]
+struct Curve {
+    operator: Id,
+    /// The share of the operator's time that is saved, and the run's length then.
+    points: Vec<(f64, u64)>,
+}
+
+impl Page {
+    /// A page with no timelines and no what-if curves.
+    pub fn new(title: &str, profile: &Profile, advice: &Advice, series: &Series) -> Self {
+        let (catalog, engine, epochs) =
+            (&profile.catalog, &profile.catalog.engine, &profile.epochs);
+        let word = |word: &str| [word.into(), units::plural(word)];
+        let finding = |finding: &tautline_analysis::findings::Finding| Finding {
+            title: finding.title.clone(),
+            evidence: finding.evidence.clone(),
+            assumption: finding.assumption.clone(),
+            next_step: finding.next_step.clone(),
+            operator: finding.operator.map(Id),
+            gain_ns: finding.gain_ns,
+        };
+        Self {
+            title: title.into(),
+            rerun: None,
+            index: None,
+            engine: tautline_analysis::catalog::short(&engine.name),
+            words: Words {
+                worker: word(&engine.worker),
+                operator: word(&engine.operator),
+                window: word(if profile.window_ns.is_some() { "window" } else { &engine.epoch }),
+                epoch: word(&engine.epoch),
+            },
+            headline: tautline_analysis::headline::headline(profile),
+            complete: profile.is_complete(),
+            records: profile.summary.records,
+            start_ns: profile.summary.start_ns,
+            duration_ns: profile.duration_ns(),
+            window_ns: profile.window_ns,
+            fallback: profile.only_epoch.is_some(),
+            paced: profile.paced,
+            windows: epochs.length.count(),
+            length: Quantiles::new(&epochs.length),
+            latency: Quantiles::new(&epochs.latency),
+            findings: advice.findings.iter().map(finding).collect(),
+            problems: profile.problems.clone(),
+            operators: operators::Operators::new(profile),
+            workers: workers::Workers::new(profile),
+            series: series.bars(catalog),
+            typical_ns: epochs.typical().map(|window| window.start_ns),
+            timelines: Vec::new(),
+            curves: Vec::new(),
+        }
+    }
+
+    /// Adds as many of `timelines` as fit in the page's size. Give the most wanted first.
+    pub fn add_timelines(&mut self, timelines: impl IntoIterator<Item = Arc<Timeline>>) {
+        let mut total = bytes(self);
+        for timeline in timelines {
+            let more = bytes(&timeline) + 1;
+            if total + more <= MOST_BYTES {
+                total += more;
+                self.timelines.push(timeline);
+            }
+        }
+    }
+}
+
+/// How long `value` is in the page.
+fn bytes(value: &impl Serialize) -> usize {
+    struct Counter(usize);
+    impl io::Write for Counter {
+        fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+            self.0 += bytes.len();
+            Ok(bytes.len())
+        }
+        fn flush(&mut self) -> io::Result<()> {
+            Ok(())
+        }
+    }
+    let mut counter = Counter(0);
+    html::write_json(&mut counter, value).map_or(MOST_BYTES, |()| counter.0)
+}

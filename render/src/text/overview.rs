@@ -1,0 +1,197 @@
+//! The result of `analyze`, on one screen.
+
+use std::collections::BTreeMap;
+use std::io::{Result, Write};
+
+use tautline_analysis::catalog::printable;
+use tautline_analysis::findings::Advice;
+use tautline_analysis::headline::headline;
+use tautline_analysis::profile::{Breakdown, Profile, Spread, leader, slowness};
+use tautline_analysis::units::{self, capitalized, counted, duration, percent, plural, share};
+use tautline_logformat::{ActivityType, Problem};
+use tautline_pag::Window;
+use textwrap::core::display_width;
+
+use super::operators::leader_bars;
+use super::style::{BAD, BOLD, DIM, GOOD, WARN, instead, width, wrapped};
+
+const SLOWEST: usize = 2;
+/// The width of the labels at the left.
+const LABEL: usize = 12;
+
+pub fn overview(out: &mut dyn Write, profile: &Profile, advice: &Advice) -> Result<()> {
+    lead(out, profile, advice)?;
+    extent(out, profile)?;
+    late_start(out, profile)?;
+    if profile.duration_ns() > 0 {
+        leader_bars(out, profile)?;
+        writeln!(out)?;
+        shares(out, profile)?;
+        blocked(out, profile)?;
+        windows(out, profile)?;
+    }
+    problems(out, &profile.problems)?;
+    findings(out, profile, advice)
+}
+
+fn lead(out: &mut dyn Write, profile: &Profile, advice: &Advice) -> Result<()> {
+    wrapped(out, "", &format!("{BOLD}{}{BOLD:#}", headline(profile)))?;
+    let Some(doubling) = advice.doubling else { return Ok(()) };
+    let name = profile.catalog.title(doubling.operator);
+    let outcome = instead(profile.duration_ns(), doubling.predicted_ns);
+    wrapped(out, "", &format!("With {name} twice as fast, the run would take {outcome}."))
+}
+
+/// How much was analysed, and whether that is all there was.
+fn extent(out: &mut dyn Write, profile: &Profile) -> Result<()> {
+    let length = duration(profile.duration_ns());
+    let workers = profile.catalog.all_workers(profile.workers.len());
+    let records = counted(profile.summary.records, "record");
+    let mut line = match profile.summary.start_ns {
+        0 => format!("{DIM}{length}, {workers}, {records}{DIM:#}"),
+        from => {
+            format!("{DIM}{length} from {}, {workers}, {records} in all{DIM:#}", duration(from))
+        }
+    };
+    if !profile.is_complete() {
+        line += &format!("  {BAD}incomplete: records are missing{BAD:#}");
+    }
+    wrapped(out, "", &line)
+}
+
+fn late_start(out: &mut dyn Write, profile: &Profile) -> Result<()> {
+    let Some((worker, ns)) = profile.late_start.filter(|late| profile.share(late.1) >= 0.05) else {
+        return Ok(());
+    };
+    let (worker, share) =
+        (capitalized(&profile.catalog.worker(worker)), percent(profile.share(ns)));
+    let late = format!("{worker} started {} late, which is {share} of the path.", duration(ns));
+    let from = (profile.summary.start_ns + ns).div_ceil(1_000_000);
+    wrapped(out, "", &format!("{WARN}{late}{WARN:#} Leave that out with --from {from}ms."))
+}
+
+fn line(out: &mut dyn Write, label: &str, text: &str) -> Result<()> {
+    wrapped(out, &format!("{BOLD}{:width$}{BOLD:#} ", capitalized(label), width = LABEL - 1), text)
+}
+
+/// As many of `parts` as fit in a line.
+fn list(
+    out: &mut dyn Write,
+    profile: &Profile,
+    label: &str,
+    parts: impl Iterator<Item = (String, u64)>,
+) -> Result<()> {
+    let mut text = String::new();
+    for (name, ns) in parts.take_while(|part| profile.share(part.1) >= 0.005) {
+        let part = format!("{name} {}", percent(profile.share(ns)));
+        if !text.is_empty() && LABEL + display_width(&text) + display_width(&part) + 5 > width() {
+            text += ", …";
+            break;
+        }
+        text = if text.is_empty() { part } else { format!("{text}, {part}") };
+    }
+    if text.is_empty() { Ok(()) } else { line(out, label, &text) }
+}
+
+fn shares(out: &mut dyn Write, profile: &Profile) -> Result<()> {
+    let (catalog, summary) = (&profile.catalog, &profile.summary);
+    let path = Breakdown::of_path(&summary.usage);
+    let mut scopes = BTreeMap::<u64, u64>::new();
+    for &(operator, ns) in &path.by_operator {
+        catalog.ancestors(operator).for_each(|scope| *scopes.entry(scope).or_default() += ns);
+    }
+    let mut scopes: Vec<_> =
+        scopes.into_iter().filter(|&(scope, _)| catalog.is_telling(scope)).collect();
+    scopes.sort_by_key(|scope| std::cmp::Reverse(scope.1));
+    list(out, profile, "inside", scopes.into_iter().map(|(scope, ns)| (catalog.title(scope), ns)))?;
+    let workers = path.by_worker.into_iter().map(|(worker, ns)| (catalog.worker(worker) + ":", ns));
+    list(out, profile, &plural(&catalog.engine.worker), workers)?;
+    let activities = path.by_activity.into_iter().map(|(activity, ns)| (activity.to_string(), ns));
+    list(out, profile, "activities", activities)
+}
+
+fn blocked(out: &mut dyn Write, profile: &Profile) -> Result<()> {
+    let caused = profile.summary.caused_waiting.iter().copied();
+    let all = caused.clone().map(|(_, ns)| ns).fold(0, u64::saturating_add);
+    let Some((cause, ns)) = leader(caused).filter(|_| profile.share(all) >= 0.05) else {
+        return Ok(());
+    };
+    let (most, cause) = (percent(share(ns, all)), profile.catalog.describe(&cause));
+    line(out, "blocked", &format!("{} in all, {most} of it behind {cause}", duration(all)))
+}
+
+fn windows(out: &mut dyn Write, profile: &Profile) -> Result<()> {
+    let (epochs, word) = (&profile.epochs, &profile.catalog.engine.epoch);
+    if let Some(length) = profile.window_ns {
+        let why = match profile.only_epoch {
+            Some(_) if word == "epoch" => {
+                ": no epoch ever advanced, so fixed windows stand in".into()
+            }
+            Some(_) => format!(": the run is one {word}, so fixed windows stand in"),
+            None => String::new(),
+        };
+        let windows = format!("{} of {}{why}", epochs.length.count(), duration(length));
+        return line(out, "windows", &windows);
+    }
+    let spread = |name, spread: &Spread| {
+        format!("{name} median {}, p99 {}", duration(spread.median()), duration(spread.p99()))
+    };
+    let count = epochs.length.count();
+    let mut text = format!("{}: {}", units::count(count), spread("length", &epochs.length));
+    if epochs.latency.count() > 0 {
+        text += &format!("; {}", spread("latency", &epochs.latency));
+    }
+    line(out, &plural(word), &text)?;
+    for (rank, window) in epochs.slowest.iter().take(SLOWEST).enumerate().filter(|_| count > 1) {
+        line(out, if rank == 0 { "slowest" } else { "" }, &slow_window(profile, window))?;
+    }
+    Ok(())
+}
+
+fn slow_window(profile: &Profile, window: &Window) -> String {
+    let name = match window.epoch {
+        Some(epoch) => profile.catalog.epoch(epoch),
+        None => format!("from {}", duration(window.start_ns)),
+    };
+    let mut text = format!("{name}: {}", duration(slowness(window)));
+    // The wait for the input comes before the latency, and does not explain it.
+    let parts = (window.usage.iter())
+        .filter(|it| window.latency_ns.is_none() || it.charge.activity() != ActivityType::Waiting)
+        .map(|it| (it.charge, it.path_ns));
+    if let Some((charge, ns)) = leader(parts) {
+        if ns > slowness(window) {
+            text += &format!(" in a window of {}", duration(window.length_ns()));
+        }
+        text += &format!(", with {} of {}", duration(ns), profile.catalog.describe(&charge));
+    }
+    text
+}
+
+pub fn problems(out: &mut dyn Write, problems: &[Problem]) -> Result<()> {
+    if !problems.is_empty() {
+        writeln!(out, "\n{BOLD}Problems{BOLD:#}")?;
+    }
+    for Problem { kind, count, message, .. } in problems {
+        let (count, message) = (units::count(*count), printable(message));
+        wrapped(out, "  ", &format!("{WARN}{kind}{WARN:#} ({count}): {message}"))?;
+    }
+    Ok(())
+}
+
+fn findings(out: &mut dyn Write, profile: &Profile, advice: &Advice) -> Result<()> {
+    if advice.findings.is_empty() {
+        writeln!(out)?;
+        return line(out, "findings", "none: no known cause of slowness stands out");
+    }
+    writeln!(out, "\n{BOLD}Findings{BOLD:#}")?;
+    for (finding, number) in advice.findings.iter().zip(1..) {
+        let claim = format!("{BOLD}{}.{BOLD:#} {}", finding.title, finding.evidence);
+        wrapped(out, &format!("{number}. "), &claim)?;
+        if let Some(gain) = finding.gain_ns {
+            let gain = format!("{} ({})", duration(gain), percent(profile.share(gain)));
+            wrapped(out, "   Gain: ", &format!("{GOOD}{gain}{GOOD:#} if {}.", finding.assumption))?;
+        }
+        wrapped(out, "   Next: ", &finding.next_step)?;
+    }
+    Ok(())
+}
