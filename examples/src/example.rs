@@ -73,9 +73,18 @@ fn speedup(text: &str) -> Result<(String, f64), &'static str> {
 impl Example {
     /// Reads the command line, and runs `program` on each worker.
     pub fn execute(self, program: fn(&mut Worker, &Run)) {
-        let mut command = Flags::command().about(self.about);
-        let flags = Flags::from_arg_matches(&command.get_matches_mut());
-        let flags = flags.unwrap_or_else(|error| error.exit());
+        self.execute_with(move |worker, run, &()| program(worker, run));
+    }
+
+    /// The same, for a program that has flags of its own.
+    pub fn execute_with<Own: clap::Args + Send + Sync + 'static>(
+        self,
+        program: impl Fn(&mut Worker, &Run, &Own) + Send + Sync + 'static,
+    ) {
+        let mut command = Own::augment_args(Flags::command()).about(self.about);
+        let matches = command.get_matches_mut();
+        let flags = Flags::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+        let own = Own::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
         let mut costs: Vec<_> = self.costs.iter().map(|&(name, us)| Cost::new(name, us)).collect();
         for (name, factor) in &flags.speedup {
             let Some(cost) = costs.iter_mut().find(|cost| cost.name == name) else {
@@ -99,7 +108,7 @@ impl Example {
         let timely_flags = format!("-w {threads} -n {} -p {}", flags.processes, flags.process);
         let hosts = flags.hostfile.into_iter().flat_map(|file| ["-h".to_owned(), file]);
         let timely_flags = timely_flags.split(' ').map(str::to_owned).chain(hosts);
-        if let Err(why) = timely::execute_from_args(timely_flags, move |w| program(w, &run)) {
+        if let Err(why) = timely::execute_from_args(timely_flags, move |w| program(w, &run, &own)) {
             command.error(ErrorKind::Io, why).exit()
         }
     }

@@ -8,9 +8,11 @@
 mod cost;
 mod example;
 mod floor;
+mod service;
 
 pub use cost::{Cost, Plant};
 pub use example::{Example, Run};
+pub use service::{Mistake, Service};
 
 use timely::dataflow::InputHandleVec;
 
