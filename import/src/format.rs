@@ -11,6 +11,8 @@ pub enum Format {
     Chrome,
     Otf2,
     SnailTrail,
+    /// An archive of files in the other formats.
+    Zip,
 }
 
 impl Format {
@@ -31,6 +33,7 @@ impl fmt::Display for Format {
             Self::Spark => "a Spark event log",
             Self::Chrome => "a Chrome trace",
             Self::SnailTrail => "a SnailTrail 1 trace",
+            Self::Zip => "a zip archive",
         })
     }
 }

@@ -9,9 +9,8 @@ use std::rc::Rc;
 
 use tautline_logformat::{Problem, ProblemKind};
 
-use crate::Error;
 use crate::format::Format;
-use crate::lz4;
+use crate::{Error, block_codecs};
 
 /// How much of an input decides its format.
 const HEAD_BYTES: u64 = 64 << 10;
@@ -37,39 +36,52 @@ pub struct Input {
 impl Input {
     /// Opens `path`, or standard input for `-`.
     pub fn open(path: &Path, detect: Detect) -> Result<Self, Error> {
+        let counted = |path: &Path, raw: Box<dyn Read>| {
+            let expansion = Expansion::of(0);
+            let raw = Counted { inner: raw, expansion: expansion.clone() };
+            Self::new(path, Box::new(raw), expansion, detect)
+        };
         if path == Path::new("-") {
             let name = Path::new("standard input");
-            return Self::new(name, Box::new(io::stdin()), false, detect).map_err(Error::at(name));
+            return counted(name, Box::new(io::stdin())).map_err(Error::at(name));
         }
         let opened = File::open(path).and_then(|file| {
             let regular = file.metadata()?.is_file();
-            Self::new(path, Box::new(file), regular, detect)
+            let input = counted(path, Box::new(file))?;
+            Ok(Self { in_place: regular && input.bytes.get_ref().verbatim, ..input })
         });
         opened.map_err(Error::at(path))
     }
 
-    fn new(path: &Path, mut raw: Box<dyn Read>, regular: bool, detect: Detect) -> io::Result<Self> {
+    /// Reads `raw`, which `path` only names. The caller counts its stored size in `expansion`.
+    pub fn new(
+        path: &Path,
+        mut raw: Box<dyn Read>,
+        expansion: Rc<Expansion>,
+        detect: Detect,
+    ) -> io::Result<Self> {
         let mut magic = Vec::new();
         raw.by_ref().take(8).read_to_end(&mut magic)?;
-        let stored = Rc::new(Cell::new(0));
-        let raw = Counted { inner: Cursor::new(magic.clone()).chain(raw), count: stored.clone() };
-        let (inner, plain): (Box<dyn Read>, _) = match magic[..] {
+        let raw = Cursor::new(magic.clone()).chain(raw);
+        let (inner, verbatim): (Box<dyn Read>, _) = match magic[..] {
             [0x1f, 0x8b, ..] => (Box::new(flate2::read::MultiGzDecoder::new(raw)), false),
             [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => {
                 (Box::new(zstd::Decoder::new(raw)?), false)
             }
-            _ if magic == lz4::MAGIC => (Box::new(lz4::Decoder::new(raw)), false),
-            _ => (Box::new(raw), true),
+            _ => match block_codecs::recognise(&magic) {
+                Some(codec) => (Box::new(block_codecs::Decoder::new(raw, codec)), false),
+                None => (Box::new(raw), true),
+            },
         };
-        let mut bytes = Bytes { head: Cursor::default(), inner, stored, read: 0, cut: false };
+        let mut bytes = Bytes { head: Cursor::default(), inner, expansion, verbatim, cut: false };
         let mut head = Vec::new();
         bytes.by_ref().take(HEAD_BYTES).read_to_end(&mut head)?;
         let marked = head.starts_with("\u{feff}".as_bytes());
         head.drain(..if marked { 3 } else { 0 });
         let format = detect(path, &head);
-        bytes.head = Cursor::new(head);
+        (bytes.head, bytes.verbatim) = (Cursor::new(head), verbatim && !marked);
         let bytes = BufReader::with_capacity(256 << 10, bytes);
-        Ok(Self { path: path.to_owned(), format, in_place: regular && plain && !marked, bytes })
+        Ok(Self { path: path.to_owned(), format, in_place: false, bytes })
     }
 
     /// Gives `parse` the next line, with its ending. `None` at the end of the input.
@@ -99,6 +111,11 @@ impl Input {
         self.bytes.get_ref().cut
     }
 
+    /// How far this input has expanded, for whatever is unpacked from it in turn.
+    pub fn expansion(&self) -> Rc<Expansion> {
+        self.bytes.get_ref().expansion.clone()
+    }
+
     pub fn error(&self, cause: impl Display) -> Error {
         Error::new(&self.path, cause)
     }
@@ -122,8 +139,9 @@ pub fn too_long(limit: usize) -> io::Error {
 pub struct Bytes {
     head: Cursor<Vec<u8>>,
     inner: Box<dyn Read>,
-    stored: Rc<Cell<u64>>,
-    read: u64,
+    expansion: Rc<Expansion>,
+    /// Whether they are the stored bytes, with no compression or byte-order mark taken off.
+    verbatim: bool,
     cut: bool,
 }
 
@@ -140,26 +158,44 @@ impl Read for Bytes {
             }
             other => other?,
         };
-        self.read += read as u64;
-        if self.read > FREE_EXPANSION + MAX_EXPANSION * self.stored.get() {
+        self.expansion.allow(read as u64)?;
+        Ok(read)
+    }
+}
+
+/// How many bytes a file takes as stored, and how many it has expanded to so far.
+pub struct Expansion {
+    stored: Cell<u64>,
+    expanded: Cell<u64>,
+}
+
+impl Expansion {
+    pub fn of(stored: u64) -> Rc<Self> {
+        Rc::new(Self { stored: Cell::new(stored), expanded: Cell::new(0) })
+    }
+
+    fn allow(&self, bytes: u64) -> io::Result<()> {
+        self.expanded.set(self.expanded.get() + bytes);
+        if self.expanded.get() > FREE_EXPANSION + MAX_EXPANSION * self.stored.get() {
             return Err(io::Error::other(format!(
                 "it expands past the limit of {MAX_EXPANSION} times its compressed size; if it is \
                  a real trace, decompress it first"
             )));
         }
-        Ok(read)
+        Ok(())
     }
 }
 
-struct Counted<R> {
-    inner: R,
-    count: Rc<Cell<u64>>,
+/// Counts the stored bytes as they are read, since a pipe does not tell its size.
+struct Counted {
+    inner: Box<dyn Read>,
+    expansion: Rc<Expansion>,
 }
 
-impl<R: Read> Read for Counted<R> {
+impl Read for Counted {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let read = self.inner.read(buffer)?;
-        self.count.set(self.count.get() + read as u64);
+        self.expansion.stored.set(self.expansion.stored.get() + read as u64);
         Ok(read)
     }
 }

@@ -96,3 +96,9 @@ fn read(input: &mut Input, log: &mut Log, tally: &mut Tally) -> Result<Option<u6
 pub fn rolling_index(path: &Path) -> Option<u64> {
     path.file_name()?.to_str()?.strip_prefix("events_")?.split_once('_')?.0.parse().ok()
 }
+
+/// Orders the files of one log. Databricks names its older parts by their dates, and the newest
+/// just `eventlog`.
+pub fn place_in_log(path: &Path) -> (Option<u64>, bool) {
+    (rolling_index(path), path.file_name().is_some_and(|name| name == "eventlog"))
+}
