@@ -5,6 +5,8 @@
 
 #![deny(missing_docs, unsafe_code)]
 
+mod archive;
+mod block_codecs;
 mod builder;
 mod chrome;
 mod coverage;
@@ -16,7 +18,6 @@ mod format;
 mod implied;
 mod input;
 mod json;
-mod lz4;
 mod open;
 mod options;
 mod otf2;

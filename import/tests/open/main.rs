@@ -9,5 +9,6 @@ mod recording;
 mod repeats;
 mod snailtrail;
 mod spark;
+mod spark_files;
 mod text;
 mod view;
