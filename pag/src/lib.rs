@@ -68,11 +68,14 @@ mod slice;
 mod slicer;
 mod timeline;
 
+pub use answers::replay::Replay;
 pub use answers::scenario::{Change, Scenario, Target};
 pub use answers::slack::{Hindsight, Verdicts};
 pub use config::{Config, Windows};
 pub use dataflow::{analyze, analyze_slices};
 pub use graph::{Edge, Graph, Place};
-pub use results::{Charge, CodeUsage, Output, Prediction, Summary, Usage, Wait, Window};
+pub use results::{
+    Backpressure, Charge, CodeUsage, Output, Prediction, Summary, Usage, Wait, Window,
+};
 pub use slice::{Cut, Placement, Run, Slice, Time};
 pub use slicer::Slicer;

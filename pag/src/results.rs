@@ -86,7 +86,7 @@ pub struct Usage {
     pub total_ns: u64,
     /// Activations or messages.
     pub count: u64,
-    /// The longest activation or flight.
+    /// The longest flight, or the longest own time of an activation so far.
     pub longest_ns: u64,
     /// Data records taken in or carried.
     pub records_in: u64,
@@ -170,8 +170,15 @@ pub struct Window {
     pub start_ns: u64,
     /// Its end.
     pub end_ns: u64,
-    /// From the end of the epoch's input to its close, where the source says when that was.
+    /// The time from the epoch's input to its close, where the source tells. It starts at the
+    /// input's arrival if a worker stated that, and otherwise at the last worker's end of input.
     pub latency_ns: Option<u64>,
+    /// The part of the latency before the input ended. It is set if an arrival was stated.
+    pub queued_ns: Option<u64>,
+    /// The worker that ended the epoch's input last, and how many nanoseconds after the first.
+    pub last_input: Option<(u64, u64)>,
+    /// The records of the epoch's input, with those of earlier epochs that have no window.
+    pub input_records: Option<u64>,
     /// Everything that happened in it, with the window's own path.
     pub usage: Vec<Usage>,
     /// Its stack samples, with the window's own path. In the order of stack, worker and operator.
@@ -201,6 +208,18 @@ pub struct Wait {
     pub ns: u64,
 }
 
+/// The waits of producers that were blocked until a consumer made room in a bounded buffer.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Backpressure {
+    /// For each producer, its blocked time by the consumer that ended the wait.
+    pub blocked: Vec<Wait>,
+    /// The same time by the worker at the end of the chain. It is a part of [`Summary::waits`].
+    pub waits: Vec<Wait>,
+    /// The same time by what that worker was doing. It is a part of [`Summary::caused_waiting`].
+    pub caused_waiting: Vec<(Charge, u64)>,
+}
+
 /// What a [`Scenario`](crate::Scenario) would lead to.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -209,6 +228,13 @@ pub struct Prediction {
     pub duration_ns: u64,
     /// Its critical path, if the scenario asked for it.
     pub path: Vec<(Charge, u64)>,
+}
+
+impl Prediction {
+    /// A run of this length, with this critical path.
+    pub fn new(duration_ns: u64, path: Vec<(Charge, u64)>) -> Self {
+        Self { duration_ns, path }
+    }
 }
 
 /// The whole run, or the part of it that was chosen.
@@ -229,6 +255,8 @@ pub struct Summary {
     pub waits: Vec<Wait>,
     /// The same blocked time, by what the chain of wakers was doing. In the order of the charges.
     pub caused_waiting: Vec<(Charge, u64)>,
+    /// The blocked time that capacity messages ended.
+    pub backpressure: Backpressure,
     /// One for each scenario.
     pub predictions: Vec<Prediction>,
     /// For each link, its sender, its receiver and its least receipt time minus send time.
@@ -253,6 +281,9 @@ pub enum Output {
     /// What the windows that follow add to [`Summary::waits`] and [`Summary::caused_waiting`]. It
     /// comes with each graph, if [`Config::explain`](crate::Config) is set too.
     Waits(Vec<Wait>, Vec<(Charge, u64)>),
+    /// What the windows that follow add to [`Summary::backpressure`]. It comes after
+    /// [`Output::Waits`], if a producer was blocked in them.
+    Backpressure(Backpressure),
     /// A window that is final.
     Window(Window),
     /// All the problems so far. It comes whenever there are more.

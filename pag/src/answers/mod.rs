@@ -4,12 +4,13 @@
 //! worked on in parallel. The run's path, the waits and the replays carry a little state from each
 //! section to the next ([`run`]).
 
+mod backpressure;
 mod code;
 mod count;
 mod ending;
 mod long_window;
 mod participation;
-mod replay;
+pub(crate) mod replay;
 pub(crate) mod run;
 mod scales;
 pub(crate) mod scenario;

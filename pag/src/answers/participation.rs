@@ -27,6 +27,14 @@ pub(super) struct Participation<'a> {
 struct InFlight(BTreeMap<(u64, u32), u64>);
 
 impl InFlight {
+    /// The label and the count of each link that is no queue in the window that ends at `end`.
+    fn flying(&self, graph: &Graph, end: u64) -> impl Iterator<Item = (u32, u64)> {
+        self.0.iter().filter_map(move |(&(link, label), &count)| {
+            let activity = graph.charges[label as usize].activity();
+            (!graph.is_queue(activity, Message::receiver_of(link), end)).then_some((label, count))
+        })
+    }
+
     fn depart(&mut self, message: &Message) {
         *self.0.entry((message.link(), message.label)).or_default() += 1;
     }
@@ -76,14 +84,17 @@ impl<'a> Participation<'a> {
             self.outlasting.iter().rev().take_while(|message| message.0 == window).count();
         let leaving = self.outlasting.split_off(self.outlasting.len() - leaving);
         let leaving = || leaving.iter().rev().map(|&(_, index)| &graph.messages[index]);
+        // A message in a queue counts only as a waker, which is known only where it arrives.
+        let flying =
+            || leaving().filter(|m| m.sent < end && !graph.is_queue(m.activity, m.receiver, end));
 
         self.count_into(window, start, end);
-        let mut paths = Count::new(self.in_flight.0.values().sum());
+        let mut paths = Count::new(self.in_flight.flying(graph, end).map(|(_, count)| count).sum());
         for &last in graph.border(window + 1).iter().filter(|&&last| graph.node(last).time == end) {
             paths += self.into[last as usize];
             self.out_of[last as usize] = Count::ONE;
         }
-        for message in leaving().filter(|message| message.sent < end) {
+        for message in flying() {
             paths += self.into[message.from as usize];
             self.out_of[message.from as usize] += Count::ONE;
         }
@@ -93,11 +104,11 @@ impl<'a> Participation<'a> {
             self.count_out(window, start, end, |label, place, before, after, ns| {
                 add(label, Some(place), total.share(before, after) * ns as f64 * per_ns);
             });
-            for message in leaving().filter(|message| message.sent < end) {
+            for message in flying() {
                 let share = total.share(self.into[message.from as usize], Count::ONE);
                 add(message.label, None, share * (end - message.sent) as f64 * per_ns);
             }
-            for (&(_, label), &count) in &self.in_flight.0 {
+            for (label, count) in self.in_flight.flying(graph, end) {
                 add(label, None, total.share(Count::new(count), Count::ONE));
             }
         }
@@ -116,8 +127,12 @@ impl<'a> Participation<'a> {
                 }
                 for message in &graph.messages[graph.arrivals(index..index + 1)] {
                     if message.sent <= start {
-                        paths += Count::ONE;
                         self.in_flight.land(message);
+                    }
+                    if graph.sat_in_queue(message) {
+                        continue;
+                    } else if message.sent <= start {
+                        paths += Count::ONE;
                     } else if message.sent < end {
                         paths += self.into[message.from as usize];
                     }
@@ -144,7 +159,9 @@ impl<'a> Participation<'a> {
                 }
                 for position in graph.arrivals(index..index + 1) {
                     let message = &graph.messages[position];
-                    let before = if message.sent <= start {
+                    let before = if graph.sat_in_queue(message) {
+                        continue;
+                    } else if message.sent <= start {
                         Count::ONE
                     } else if message.sent < end {
                         self.out_of[message.from as usize] += after;

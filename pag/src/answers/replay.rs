@@ -9,14 +9,18 @@ use super::ending::{Ending, RECORD, WORK};
 use super::scales::Scales;
 use super::trails::{LOCAL, Timing, Trails};
 use crate::graph::{Beginning, EARLIER, Graph, Message, flag};
-use crate::{Prediction, Scenario, Window};
+use crate::{Prediction, Scenario};
 
 /// A shorter wait is the noise of polling, not a paced source's doing.
 const LEAST_PACED_WAIT: u64 = 100_000;
 /// Keeps the sum of two times from overflowing, whatever the factors.
 const LATEST: u64 = u64::MAX / 4;
 
-pub(super) struct Replay {
+/// Predicts how long each window would take under a [`Scenario`], from graphs that were kept.
+///
+/// [`Config::scenarios`](crate::Config::scenarios) replays a whole run inside the dataflow. This
+/// can start at any graph, and takes everything before that graph to be as it was recorded.
+pub struct Replay {
     scenario: Scenario,
     /// The replayed time of each lane's last node.
     lanes: Vec<u64>,
@@ -32,6 +36,7 @@ pub(super) struct Replay {
 }
 
 impl Replay {
+    /// A replay that has seen no graph yet.
     pub fn new(scenario: Scenario) -> Self {
         let (lanes, in_flight, trails) = Default::default();
         Self {
@@ -45,8 +50,10 @@ impl Replay {
         }
     }
 
-    /// Replays one section, and adds each window's predicted length.
-    pub fn advance(&mut self, graph: &Graph, windows: &mut [Window]) {
+    /// Replays the graph that follows the previous one, and returns each window's predicted length.
+    pub fn windows(&mut self, graph: &Graph) -> Vec<u64> {
+        self.last_close.get_or_insert((graph.start, graph.start));
+        let mut lengths = Vec::with_capacity(graph.windows.len());
         let mut timing = Timing {
             times: vec![0; graph.nodes.len()],
             cause: vec![LOCAL; graph.nodes.len()],
@@ -59,7 +66,7 @@ impl Replay {
                 self.lanes.get(lane).copied().unwrap_or(graph.node(first).time);
         }
         let mut scales = Scales::new(graph, &self.scenario);
-        for (index, window) in windows.iter_mut().enumerate() {
+        for index in 0..graph.windows.len() {
             scales.spread(index);
             self.replay_window(graph, index, &scales, &mut timing);
             let bounds = &graph.windows[index];
@@ -69,7 +76,7 @@ impl Replay {
                 self.beginning = Some((timing.times[node as usize], graph.node(node).time));
             }
             if !bounds.goes_on {
-                window.predicted_ns.push(self.close(bounds.end, graph.origin));
+                lengths.push(self.close(bounds.end));
             }
         }
 
@@ -82,9 +89,10 @@ impl Replay {
         self.in_flight =
             leaving.map(|m| ((m.sender, m.sent), self.sent(m, &timing.times))).collect();
         self.lanes = graph.last_nodes().iter().map(|&node| timing.times[node as usize]).collect();
+        lengths
     }
 
-    pub fn finish(self, origin: u64, ending: Ending) -> Prediction {
+    pub(super) fn finish(self, origin: u64, ending: Ending) -> Prediction {
         let (mark, skipped) = (ending.mark(), ending.skipped(0));
         let path =
             if self.scenario.find_path { self.trails.path(0, mark, skipped) } else { Vec::new() };
@@ -92,8 +100,8 @@ impl Replay {
     }
 
     /// The replayed length of the window that was recorded as closing at `end`.
-    fn close(&mut self, end: u64, origin: u64) -> u64 {
-        let previous = self.last_close.unwrap_or((origin, origin));
+    fn close(&mut self, end: u64) -> u64 {
+        let previous = self.last_close.unwrap_or_default();
         let (replayed, recorded) = self.beginning.take().unwrap_or(previous);
         let close = previous.0.max(replayed + (end - recorded));
         self.last_close = Some((close, end));

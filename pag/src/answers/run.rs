@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::sync::Arc;
 
+use super::backpressure::BackpressureSums;
 use super::code::CodeSums;
 use super::ending::{Ending, RECORD, WORK};
 use super::long_window::LongWindow;
@@ -14,7 +15,7 @@ use super::waits::Waits;
 use super::windows::Analysed;
 use crate::graph::Graph;
 use crate::sections::Totals;
-use crate::{Charge, Config, Output, Summary, Window};
+use crate::{Charge, Config, Output, Summary, Usage, Window};
 
 /// A third mark, at the closing record of the latest window.
 const WINDOW_RECORD: usize = 2;
@@ -31,6 +32,7 @@ pub(crate) struct RunSummary {
     long_window: Option<LongWindow>,
     trails: Trails,
     waits: Waits,
+    backpressure: BackpressureSums,
     replays: Vec<Replay>,
     totals: Totals,
 }
@@ -49,6 +51,7 @@ impl RunSummary {
             long_window: None,
             trails: Trails::default(),
             waits: Waits::default(),
+            backpressure: BackpressureSums::default(),
             totals: Totals::default(),
         }
     }
@@ -68,9 +71,15 @@ impl RunSummary {
             let Some(graph) = graph else { return emit(Output::Summary(self.finish())) };
             if self.config.keep_graph && self.config.explain {
                 let mut own = Waits::default();
-                own.add(&graph, &self.trails);
+                own.add(&graph, &self.trails, |_| true);
                 let (waits, caused_waiting) = own.finish();
                 emit(Output::Waits(waits, caused_waiting));
+                let mut own = BackpressureSums::default();
+                own.add(&graph, &self.trails);
+                let own = own.finish();
+                if !own.blocked.is_empty() {
+                    emit(Output::Backpressure(own));
+                }
             }
             self.advance(&graph, &mut windows);
             if self.config.keep_graph {
@@ -82,7 +91,10 @@ impl RunSummary {
 
     fn advance(&mut self, graph: &Graph, windows: &mut Vec<Window>) {
         self.span = (graph.origin, graph.end_ns());
-        self.replays.iter_mut().for_each(|replay| replay.advance(graph, windows));
+        for replay in &mut self.replays {
+            let lengths = windows.iter_mut().zip(replay.windows(graph));
+            lengths.for_each(|(window, ns)| window.predicted_ns.push(ns));
+        }
 
         // A piece of a long window is the last of its section, and all but the first are alone.
         let last = graph.windows[graph.windows.len() - 1];
@@ -101,7 +113,8 @@ impl RunSummary {
             if let Some(long) = &mut self.long_window {
                 long.code.add_all_work(graph, long.start_ns());
             }
-            self.waits.add(graph, &self.trails);
+            self.waits.add(graph, &self.trails, |_| true);
+            self.backpressure.add(graph, &self.trails);
             let (marks, seams) = ([record, work, window_record], self.seams(graph));
             self.trails.advance(graph, &Timing::recorded(graph), &marks, &seams);
         }
@@ -135,7 +148,9 @@ impl RunSummary {
     fn finish(&mut self) -> Summary {
         let (start_ns, end_ns) = self.span;
         let path = self.path(0, self.ending.mark(), self.ending);
-        let usage = std::mem::take(&mut self.usage).finish(path, end_ns - start_ns, &self.config);
+        let mut usage =
+            std::mem::take(&mut self.usage).finish(path, end_ns - start_ns, &self.config);
+        limit_longest(&mut usage);
         self.trails.add_code(0, self.ending.mark(), &mut self.code);
         let (waits, caused_waiting) = std::mem::take(&mut self.waits).finish();
         let worker = |lane| self.config.worker(lane);
@@ -151,6 +166,7 @@ impl RunSummary {
             code: std::mem::take(&mut self.code).finish(),
             waits,
             caused_waiting,
+            backpressure: std::mem::take(&mut self.backpressure).finish(),
             predictions: self
                 .replays
                 .drain(..)
@@ -159,5 +175,18 @@ impl RunSummary {
             least_flights,
             problems: self.totals.problems.list(),
         }
+    }
+}
+
+/// An activation that began before the analysed part of the run owned time that is not counted, so
+/// its length is limited to all the time that its operator has on that worker.
+fn limit_longest(usage: &mut [Usage]) {
+    let owner = |usage: &Usage| usage.charge.worker().zip(usage.charge.operator());
+    let mut totals = BTreeMap::<_, u64>::new();
+    for (owner, ns) in usage.iter().filter_map(|usage| Some((owner(usage)?, usage.total_ns))) {
+        *totals.entry(owner).or_default() += ns;
+    }
+    for usage in usage {
+        usage.longest_ns = usage.longest_ns.min(owner(usage).map_or(u64::MAX, |key| totals[&key]));
     }
 }

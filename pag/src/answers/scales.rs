@@ -43,6 +43,7 @@ impl<'a> Scales<'a> {
                         .filter(|(_, charge)| target.covers(charge));
                     covered.for_each(|(scale, _)| *scale /= factor);
                 }
+                Change::Workers(_) => {}
                 Change::Spread(operators, workers) => {
                     let covers = |charge: &Charge| {
                         charge.operator().is_some_and(|id| operators.contains(&id))

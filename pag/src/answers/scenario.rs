@@ -28,7 +28,8 @@ pub enum Target {
 }
 
 impl Target {
-    pub(super) fn covers(&self, charge: &Charge) -> bool {
+    /// Whether the edges with this charge belong to the target.
+    pub fn covers(&self, charge: &Charge) -> bool {
         let waiting = charge.activity() == ActivityType::Waiting;
         match self {
             Self::Operators(operators) => {
@@ -59,6 +60,8 @@ pub enum Change {
     /// In each window, cuts every worker's time in these operators down to an even share among
     /// this many workers, and gives the rest to those that have less.
     Spread(BTreeSet<u64>, usize),
+    /// Runs on this many workers. Only a scheduler of tasks can answer that: the replay ignores it.
+    Workers(usize),
 }
 
 /// Changes that are made together.

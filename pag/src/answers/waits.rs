@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use super::trails::{Trail, Trails};
-use crate::graph::{EARLIER, Graph, flag};
+use crate::graph::{EARLIER, Graph, Message, flag};
 use crate::{Charge, Wait};
 
 #[derive(Default)]
@@ -14,12 +14,14 @@ pub(super) struct Waits {
 }
 
 impl Waits {
-    /// Charges the blocked runs that end in `graph`. `trails` must still be at its start.
-    pub fn add(&mut self, graph: &Graph, trails: &Trails) {
+    /// Charges the blocked runs that end in `graph` with a waker that is `chosen`. `trails` must
+    /// still be at its start.
+    pub fn add(&mut self, graph: &Graph, trails: &Trails, chosen: impl Fn(&Message) -> bool) {
         let mut chains = Chains::new(graph);
         for (lane, (&first, &last)) in graph.border(0).iter().zip(graph.last_nodes()).enumerate() {
             let waiter = graph.workers[lane];
-            for node in (first + 1..=last).filter(|&node| graph.node(node).is(flag::WOKEN)) {
+            let arrivals = &graph.messages[graph.arrivals(first + 1..last + 1)];
+            for node in arrivals.iter().filter(|m| m.wakes && chosen(m)).map(|waker| waker.to) {
                 let since = graph.node(node - 1).time.max(graph.origin);
                 trails.totals(chains.follow(node, since, trails), since, |charge, ns| {
                     *self.pairs.entry((waiter, charge.worker())).or_default() += ns;

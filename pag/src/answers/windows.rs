@@ -69,7 +69,10 @@ pub(crate) fn analyse(mut section: Section, config: &Config) -> Analysed {
             epoch: bounds.epoch,
             start_ns: graph.window_start(index),
             end_ns: bounds.end,
-            latency_ns: bounds.input_ended.map(|ended| bounds.end - ended),
+            latency_ns: bounds.input.latency_ns,
+            queued_ns: bounds.input.queued_ns,
+            last_input: bounds.input.last_input,
+            input_records: bounds.input.records,
             usage: Vec::new(),
             code: Vec::new(),
             samples: std::iter::from_fn(|| samples.next_if(|s| s.timestamp <= bounds.end))
@@ -164,11 +167,14 @@ impl Table<'_> {
                 row.count += u64::from(node.is(flag::BEGINS));
                 row.records_in += u64::from(node.records_in);
                 row.records_out += u64::from(node.records_out);
+                let own_ns = if node.is_work() { node.own_ns } else { 0 };
                 row.longest_ns =
-                    row.longest_ns.max(if node.is_work() { node.time - node.began } else { 0 });
+                    row.longest_ns.max(own_ns.min(node.time.saturating_sub(graph.origin)));
             }
             for message in &graph.messages[graph.arrivals(first + 1..last + 1)] {
-                let (row, flight) = (self.row(message.label), message.arrival - message.sent);
+                let queued = graph.sat_in_queue(message);
+                let flight = if queued { 0 } else { message.arrival - message.sent };
+                let row = self.row(message.label);
                 row.total_ns = row.total_ns.saturating_add(flight);
                 row.count += 1;
                 row.records_in += u64::from(message.records);

@@ -14,6 +14,7 @@ impl Graph {
             start: section.start,
             windows: std::mem::take(&mut section.windows),
             closer: section.closer,
+            queued_since: std::mem::take(&mut section.queued_since),
             workers: config.workers().to_vec(),
             ..Self::default()
         };

@@ -18,12 +18,17 @@ pub struct Edge {
     pub start_ns: u64,
     /// Nanoseconds from the start of the run.
     pub end_ns: u64,
+    /// When the activation that this work belongs to started, which may be in an earlier graph.
+    /// For any other edge it is `start_ns`.
+    pub began_ns: u64,
     /// Whether it is work: a local edge that is not idle.
     pub work: bool,
     /// Whether it is a blocked run, which no path uses.
     pub blocked: bool,
     /// Whether it is a message that ended a blocked run.
     pub wakes: bool,
+    /// Whether it is a message that sat in a bounded buffer, and so was not in flight.
+    pub queued: bool,
     /// The data records that it took in or carried.
     pub records: u64,
     /// Its participation in the window in which it ends.
@@ -82,6 +87,7 @@ impl Graph {
     fn local_edge(&self, index: u32) -> Edge {
         let node = self.node(index);
         Edge {
+            began_ns: if node.is_work() { node.began } else { self.node(index - 1).time },
             work: node.is_work(),
             blocked: node.is(flag::BLOCKED),
             records: node.records_in.into(),
@@ -99,6 +105,7 @@ impl Graph {
         debug_assert!(message.to != LATER);
         Edge {
             wakes: message.wakes,
+            queued: self.sat_in_queue(message),
             records: message.records.into(),
             ..self.plain_edge(
                 self.message_place(index),
@@ -115,6 +122,8 @@ impl Graph {
             charge: self.charges[label as usize],
             start_ns,
             end_ns,
+            began_ns: start_ns,
+            queued: false,
             work: false,
             blocked: false,
             wakes: false,

@@ -16,6 +16,7 @@ pub use edges::{Edge, Place};
 pub(crate) use node::{EARLIER, LATER, Message, Node, flag};
 use serde::{Deserialize, Serialize};
 pub(crate) use stacks::StackSample;
+use tautline_logformat::ActivityType;
 
 use crate::Charge;
 use crate::sections::Bounds;
@@ -49,6 +50,8 @@ pub struct Graph {
     /// Each node's and then each message's participation, if the graph is handed out.
     pub(crate) participation: Vec<f32>,
     stacks: stacks::Stacks,
+    /// For each lane, when it first freed a buffer. Empty if no lane has.
+    queued_since: Vec<u64>,
 }
 
 /// Where a walk begins.
@@ -113,6 +116,29 @@ impl Graph {
     #[inline]
     pub(crate) fn waker(&self, node: u32) -> Option<usize> {
         self.node(node).is(flag::WOKEN).then(|| self.first_arrival[node as usize] as usize)
+    }
+
+    /// When the wait that `waker` ends began, within the analysed part of the run.
+    pub(crate) fn wait_start(&self, waker: &Message) -> Option<u64> {
+        (waker.to != LATER).then(|| self.node(waker.to - 1).time.max(self.origin))
+    }
+
+    /// Whether any worker has freed a buffer so far.
+    pub(crate) fn has_queues(&self) -> bool {
+        !self.queued_since.is_empty()
+    }
+
+    /// Whether messages of this kind to `receiver` wait in a queue at `time`.
+    #[inline]
+    pub(crate) fn is_queue(&self, activity: ActivityType, receiver: u32, time: u64) -> bool {
+        let since = self.queued_since.get(receiver as usize);
+        since.is_some_and(|&since| activity == ActivityType::Capacity || since <= time)
+    }
+
+    /// Whether `message` only sat in a queue until it arrived, and so had no flight.
+    #[inline]
+    pub(crate) fn sat_in_queue(&self, message: &Message) -> bool {
+        self.is_queue(message.activity, message.receiver, message.arrival) && !message.wakes
     }
 
     /// The positions in `messages` of those that arrive after the section.

@@ -30,6 +30,8 @@ pub(crate) struct Node {
     pub time: u64,
     /// When the edge's activation started.
     pub began: u64,
+    /// The time that the activation has owned up to here, without the activities nested in it.
+    pub own_ns: u64,
     /// Zero unless it has [`flag::HAS_OPERATOR`].
     pub operator_id: u64,
     pub records_in: u32,
@@ -48,6 +50,7 @@ impl Node {
         Self {
             time,
             began: time,
+            own_ns: 0,
             operator_id: 0,
             records_in: 0,
             records_out: 0,
@@ -85,7 +88,8 @@ impl Node {
     /// The part of a work edge up to `time`. Its counts stay with the last part.
     pub fn first_part(&self, time: u64) -> Self {
         let flags = self.flags & !flag::BEGINS | flag::PARTIAL;
-        Self { time, flags, records_in: 0, records_out: 0, ..*self }
+        let own_ns = self.own_ns.saturating_sub(self.time - time);
+        Self { time, own_ns, flags, records_in: 0, records_out: 0, ..*self }
     }
 }
 
@@ -120,6 +124,11 @@ impl Message {
     #[inline]
     pub fn link(&self) -> u64 {
         u64::from(self.receiver) << 36 | u64::from(self.sender) << 8 | self.activity as u64
+    }
+
+    /// The receiver of the messages with this [`Self::link`].
+    pub fn receiver_of(link: u64) -> u32 {
+        (link >> 36) as u32
     }
 
     #[inline]

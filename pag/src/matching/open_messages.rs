@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::rc::Rc;
 
 use foldhash::HashMap;
-use tautline_logformat::ProblemKind;
+use tautline_logformat::{ActivityType, ProblemKind};
 
 use super::messages::{End, Key, UNPAIRED};
 use crate::Config;
@@ -16,6 +16,7 @@ pub(crate) struct OpenMessages {
     config: Rc<Config>,
     sends: Queues,
     receipts: Queues,
+    unused_room: UnusedRoom,
     /// The least `receipt - send` on each link, where the configuration asks for it.
     pub least_flights: HashMap<(u32, u32), i64>,
 }
@@ -23,7 +24,13 @@ pub(crate) struct OpenMessages {
 impl OpenMessages {
     pub fn new(config: Rc<Config>) -> Self {
         let (sends, receipts) = Default::default();
-        Self { config, sends, receipts, least_flights: HashMap::default() }
+        Self {
+            config,
+            sends,
+            receipts,
+            unused_room: UnusedRoom::default(),
+            least_flights: HashMap::default(),
+        }
     }
 
     pub fn len(&self) -> usize {
@@ -87,7 +94,7 @@ impl OpenMessages {
                 return false;
             }
             if expired(sent) || deafness.through.is_some_and(|through| sent <= through) {
-                if !deafness.joined_after(sent) {
+                if !self.unused_room.give_up(key) && !deafness.joined_after(sent) {
                     never_received(key, sent, config, problems);
                 }
                 return false;
@@ -97,7 +104,10 @@ impl OpenMessages {
         });
         self.receipts.retain(|key, time| {
             let earliest_send = time.saturating_sub(config.horizon_ns());
-            if expired(time) && !deafness(key.receiver).joined_after(earliest_send) {
+            if expired(time)
+                && !self.unused_room.explains(key)
+                && !deafness(key.receiver).joined_after(earliest_send)
+            {
                 let describe = || format!("{} arrived that was never sent", key.describe(config));
                 problems.add(ProblemKind::UnmatchedReceive, time, describe);
             }
@@ -112,7 +122,9 @@ impl OpenMessages {
             if receipt.time.saturating_sub(sent) <= self.config.horizon_ns() {
                 return Some(sent);
             }
-            never_received(&receipt.key, sent, &self.config, problems);
+            if !self.unused_room.give_up(&receipt.key) {
+                never_received(&receipt.key, sent, &self.config, problems);
+            }
         }
     }
 
@@ -138,6 +150,31 @@ fn message(key: &Key, sent: u64) -> Message {
 fn never_received(key: &Key, sent: u64, config: &Config, problems: &mut Problems) {
     let describe = || format!("{} was never received", key.describe(config));
     problems.add(ProblemKind::UnmatchedSend, sent, describe);
+}
+
+/// For each consumer and producer, how many capacity messages were given up without a receipt.
+///
+/// Room may lie free for longer than the horizon, or for ever. So neither such a send nor the
+/// receipt that follows it too late is a problem.
+#[derive(Default)]
+struct UnusedRoom(HashMap<(u32, u32), u64>);
+
+impl UnusedRoom {
+    /// Notes a send that is given up, and returns whether it was a capacity message.
+    fn give_up(&mut self, key: &Key) -> bool {
+        let is_room = key.activity == ActivityType::Capacity;
+        if is_room {
+            *self.0.entry((key.sender, key.receiver)).or_default() += 1;
+        }
+        is_room
+    }
+
+    /// Whether a receipt with no send took room that had been given up.
+    fn explains(&mut self, key: &Key) -> bool {
+        let count = self.0.get_mut(&(key.sender, key.receiver));
+        let count = count.filter(|count| **count > 0 && key.activity == ActivityType::Capacity);
+        count.map(|count| *count -= 1).is_some()
+    }
 }
 
 /// Which messages to one worker are known never to match.

@@ -1,8 +1,11 @@
 //! Where each window ends.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::BTreeMap;
+
+use tautline_logformat::Sample;
 
 use super::Bounds;
+use super::inputs::Inputs;
 use crate::config::nanos;
 use crate::timeline::Close;
 use crate::{Config, Windows};
@@ -24,8 +27,7 @@ pub(super) struct Closes {
     /// The last record so far of each epoch that has no window yet.
     epochs: BTreeMap<u64, Close>,
     pub last_record: Option<Close>,
-    /// For each lane that says so, the epochs whose input has ended, and when.
-    inputs: BTreeMap<u32, VecDeque<(u64, u64)>>,
+    inputs: Inputs,
     stalled: bool,
 }
 
@@ -51,9 +53,9 @@ impl Closes {
         }
     }
 
-    pub fn input_ended(&mut self, lane: u32, epoch: u64, time: u64) {
+    pub fn add_input(&mut self, sample: &Sample) {
         if !matches!(self.windows, Windows::Fixed(_)) {
-            self.inputs.entry(lane).or_default().push_back((epoch, time));
+            self.inputs.add(sample);
         }
     }
 
@@ -77,9 +79,9 @@ impl Closes {
             let Close { epoch, time, lane } = entry.remove();
             if time > start {
                 self.stalled = false;
-                let input_ended = self.last_input(epoch, time);
+                let input = self.inputs.take(epoch, time);
                 let bounds = Bounds::at(time, Some(epoch));
-                return Some(Bounds { closer: Some(lane), input_ended, ..bounds });
+                return Some(Bounds { closer: Some(lane), input, ..bounds });
             }
         }
         if let Some((&epoch, close)) = self.epochs.first_key_value()
@@ -94,14 +96,5 @@ impl Closes {
             return Some(Bounds::at(latest, None));
         }
         (reached.end && start < reached.through).then(|| Bounds::at(reached.through, None))
-    }
-
-    /// When the last worker to do so before `close` ended its input for `epoch`.
-    fn last_input(&mut self, epoch: u64, close: u64) -> Option<u64> {
-        let ended = |inputs: &mut VecDeque<(u64, u64)>| {
-            inputs.drain(..inputs.iter().take_while(|input| input.0 < epoch).count());
-            inputs.front().map(|input| input.1).filter(|&time| time <= close)
-        };
-        self.inputs.values_mut().filter_map(ended).max()
     }
 }

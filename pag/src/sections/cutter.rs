@@ -8,6 +8,7 @@ use tautline_logformat::sample::Reading;
 use tautline_logformat::{ProblemKind, Sample};
 
 use super::closes::{Closes, Reached};
+use super::inputs::Inputs;
 use super::{Bounds, Section, Strand, Totals};
 use crate::graph::{Message, Node, StackSample, flag};
 use crate::timeline::Part;
@@ -40,6 +41,8 @@ pub(crate) struct Cutter {
     lanes: Vec<Backlog>,
     closes: Closes,
     samples: Vec<Sample>,
+    /// See [`Section::queued_since`].
+    queued_since: Vec<u64>,
     totals: Totals,
     /// Where the next window starts.
     start: u64,
@@ -60,6 +63,7 @@ impl Cutter {
             closes: Closes::new(&config),
             config,
             samples: Vec::new(),
+            queued_since: Vec::new(),
             totals: Totals::default(),
             start: 0,
             in_pieces: false,
@@ -83,12 +87,14 @@ impl Cutter {
             lane.nodes.extend(Some(nodes).filter(|nodes| !nodes.is_empty()));
             lane.arrivals.extend(Some(arrivals).filter(|arrivals| !arrivals.is_empty()));
         }
+        for (lane, time) in part.queued_since {
+            self.queued_since.resize(self.lanes.len(), u64::MAX);
+            self.queued_since[lane as usize] = time;
+        }
         part.closes.into_iter().for_each(|close| self.closes.add(close));
         for sample in part.samples {
             match (&sample.sample, self.config.lane(sample.local_worker)) {
-                (&Reading::InputEnded(epoch), Some(lane)) => {
-                    self.closes.input_ended(lane, epoch, sample.timestamp);
-                }
+                (_, Some(_)) if Inputs::concern(&sample) => self.closes.add_input(&sample),
                 (&Reading::Stack(stack), Some(lane)) => {
                     let (time, stack_id, ns) = (sample.timestamp, stack.stack_id, stack.ns);
                     self.add_stack(lane, StackSample { time, stack_id, ns });
@@ -179,7 +185,17 @@ impl Cutter {
         let mut samples: Vec<_> =
             self.samples.extract_if(.., |sample| sample.timestamp <= end).collect();
         samples.sort_by_key(|sample| (sample.timestamp, sample.local_worker));
-        Section { start, windows, closer, strands, in_flight, samples, ..Section::default() }
+        let queued_since = self.queued_since.clone();
+        Section {
+            start,
+            windows,
+            closer,
+            strands,
+            in_flight,
+            samples,
+            queued_since,
+            ..Section::default()
+        }
     }
 }
 

@@ -2,11 +2,13 @@
 
 mod closes;
 mod cutter;
+mod inputs;
 
 pub(crate) use cutter::Cutter;
 use serde::{Deserialize, Serialize};
 use tautline_logformat::Sample;
 
+use self::inputs::EpochInput;
 use crate::graph::{Message, Node, StackSample};
 use crate::problems::Problems;
 
@@ -17,7 +19,7 @@ pub(crate) struct Bounds {
     pub epoch: Option<u64>,
     /// The lane of the closing record.
     pub closer: Option<u32>,
-    pub input_ended: Option<u64>,
+    pub input: EpochInput,
     /// Whether it is only a piece of its epoch, and not the last.
     pub goes_on: bool,
 }
@@ -25,7 +27,7 @@ pub(crate) struct Bounds {
 impl Bounds {
     /// An end that no record marks.
     fn at(end: u64, epoch: Option<u64>) -> Self {
-        Self { end, epoch, closer: None, input_ended: None, goes_on: false }
+        Self { end, epoch, closer: None, input: EpochInput::default(), goes_on: false }
     }
 }
 
@@ -60,6 +62,8 @@ pub(crate) struct Section {
     /// The messages on their way at its end.
     pub in_flight: Vec<Message>,
     pub samples: Vec<Sample>,
+    /// For each lane, when it first freed a buffer. Empty if no lane has.
+    pub queued_since: Vec<u64>,
     /// What was counted since the section before.
     pub totals: Totals,
 }

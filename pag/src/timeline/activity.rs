@@ -8,6 +8,8 @@ use crate::matching::activities::Mark;
 pub(super) struct Activity {
     operator: u64,
     began: u64,
+    /// The time that its activation has owned so far.
+    own_ns: u64,
     /// Data records that its messages have brought since it started.
     received: u64,
     records_in: u64,
@@ -22,6 +24,7 @@ impl Activity {
         Self {
             operator: 0,
             began: 0,
+            own_ns: 0,
             received: 0,
             records_in: 0,
             records_out: 0,
@@ -40,12 +43,30 @@ impl Activity {
                 work => (work, 0),
             };
         // An operator's serialization is part of its activation, not another one.
-        let (began, flags) = match operator {
-            Some(_) if outer.operator() == operator => (outer.began, flag::HAS_OPERATOR),
-            Some(_) => (start.timestamp, flag::HAS_OPERATOR | flag::BEGINS),
-            None => (start.timestamp, flag::BEGINS),
+        let (began, own_ns, flags) = match operator {
+            Some(_) if outer.operator() == operator => {
+                (outer.began, outer.own_ns, flag::HAS_OPERATOR)
+            }
+            Some(_) => (start.timestamp, 0, flag::HAS_OPERATOR | flag::BEGINS),
+            None => (start.timestamp, 0, flag::BEGINS),
         };
-        Self { operator: operator.unwrap_or(0), began, flags: flags | idle, ..Self::gap(activity) }
+        let operator = operator.unwrap_or(0);
+        Self { operator, began, own_ns, flags: flags | idle, ..Self::gap(activity) }
+    }
+
+    #[inline]
+    pub fn add_time(&mut self, ns: u64) {
+        self.own_ns += ns;
+    }
+
+    /// Takes over the time of `inner`, which has ended, if that was part of the same activation.
+    #[inline]
+    pub fn resume_after(&mut self, inner: &Self) {
+        if inner.began == self.began
+            && inner.operator().is_some_and(|id| self.operator() == Some(id))
+        {
+            self.own_ns = inner.own_ns;
+        }
     }
 
     #[inline]
@@ -105,6 +126,7 @@ impl Activity {
         Node {
             time,
             began: self.began,
+            own_ns: self.own_ns,
             operator_id: self.operator,
             records_in: narrow(self.records_in),
             records_out: narrow(self.records_out),

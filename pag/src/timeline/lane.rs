@@ -24,9 +24,13 @@ struct Ended {
 }
 
 impl Ended {
-    fn could_be_woken_by(&self, message: &Message) -> bool {
+    /// `queued` says whether the worker takes its messages from bounded buffers.
+    fn could_be_woken_by(&self, message: &Message, queued: bool) -> bool {
         let Some(since_send) = self.end.checked_sub(message.sent) else { return false };
-        self.holds_waiting || self.end - self.start >= since_send.div_ceil(2)
+        if message.activity == ActivityType::Capacity {
+            return self.holds_waiting && message.sent > self.start;
+        }
+        (self.holds_waiting && !queued) || self.end - self.start >= since_send.div_ceil(2)
     }
 }
 
@@ -49,6 +53,8 @@ pub(crate) struct Lane {
     nodes: Vec<Node>,
     arrivals: Vec<Message>,
     through: Option<u64>,
+    /// When the worker first freed a buffer, which shows that its messages wait in queues.
+    pub queued_since: Option<u64>,
 }
 
 impl Default for Lane {
@@ -62,6 +68,7 @@ impl Default for Lane {
             nodes: Vec::new(),
             arrivals: Vec::new(),
             through: None,
+            queued_since: None,
         }
     }
 }
@@ -91,6 +98,11 @@ impl Lane {
                     if crosses(event, worker) {
                         self.close_edge(event.timestamp);
                         junction = true;
+                        if (event.activity_type, event.event_type)
+                            == (ActivityType::Capacity, EventType::Sent)
+                        {
+                            self.queued_since.get_or_insert(event.timestamp);
+                        }
                         if event.event_type == EventType::Received
                             && let Some(Some(message)) = receipts.next()
                         {
@@ -133,6 +145,8 @@ impl Lane {
         } else if let Some((first, _)) = &mut self.idle_since {
             nodes = std::mem::take(first);
         } else if self.latest_node < now {
+            let ns = now - self.latest_node;
+            self.innermost().add_time(ns);
             let part = self.innermost().edge(now).first_part(now);
             self.nodes.push(part);
             (self.latest_node, nodes) = (now, nodes + 1);
@@ -162,6 +176,7 @@ impl Lane {
     fn close_edge(&mut self, time: u64) {
         if self.latest_node < time {
             let top = self.open.len() - 1;
+            self.open[top].add_time(time - self.latest_node);
             self.nodes.push(self.open[top].edge(time));
             self.open[top].clear_counts();
             self.latest_node = time;
@@ -183,6 +198,9 @@ impl Lane {
         }
         // `remove` would call `memmove` even for the innermost.
         if depth == 0 {
+            if let [.., outer, ended] = &mut self.open[..] {
+                outer.resume_after(ended);
+            }
             self.open.truncate(index);
         } else {
             self.open.remove(index);
@@ -227,8 +245,9 @@ impl Lane {
             self.ended_run = None;
             return;
         };
+        let queued = self.queued_since.is_some();
         let waker = (first_arrival..self.arrivals.len())
-            .filter(|&index| run.could_be_woken_by(&self.arrivals[index]))
+            .filter(|&index| run.could_be_woken_by(&self.arrivals[index], queued))
             .min_by_key(|&index| {
                 (u64::MAX - self.arrivals[index].sent, self.arrivals[index].sender)
             });

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, VecDeque};
 use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
-use tautline_logformat::Sample;
 use tautline_logformat::sample::Reading;
+use tautline_logformat::{ActivityType, Sample};
 
 use super::lane::Lane;
 use crate::graph::{Message, Node};
@@ -63,6 +63,8 @@ pub(crate) struct Part {
     pub in_flight: Vec<Message>,
     pub closes: Vec<Close>,
     pub samples: Vec<Sample>,
+    /// The lanes that have freed a buffer for the first time, and when.
+    pub queued_since: Vec<(u32, u64)>,
     pub records: u64,
     pub problems: Problems,
     pub least_flights: Vec<((u32, u32), i64)>,
@@ -161,8 +163,12 @@ impl Shard {
                 self.config.horizon_ns(),
                 &mut self.part.problems,
             );
+            let was_queued = lane.queued_since;
             while let Some(matched) = activities.pop() {
                 lane.extend(&matched);
+            }
+            if let (None, Some(time)) = (was_queued, lane.queued_since) {
+                self.part.queued_since.push((split.lane, time));
             }
         }
     }
@@ -177,7 +183,9 @@ impl Shard {
         self.recent_cuts.push_back(cut.through);
         let overdue =
             (self.recent_cuts.len() > PATIENCE).then(|| self.recent_cuts.pop_front()).flatten();
-        part.through = match part.in_flight.iter().map(|message| message.sent).min() {
+        // Free room may lie unused for long, and no window's answer depends on its receipt.
+        let awaited = part.in_flight.iter().filter(|m| m.activity != ActivityType::Capacity);
+        part.through = match awaited.map(|message| message.sent).min() {
             Some(oldest) => oldest.checked_sub(1).max(overdue),
             None => Some(cut.through),
         };

@@ -1,8 +1,10 @@
 //! The dataflow against a plain sequential reading of the model.
 
+mod capacity;
 mod code;
 mod drive;
 mod imperfect;
+mod inputs;
 mod random;
 mod reference;
 
@@ -11,10 +13,12 @@ use std::time::Duration;
 
 use drive::{Answer, Batching, analyse};
 use reference::Reference;
-use tautline_logformat::ActivityType::{DataMessage, Processing};
+use tautline_logformat::ActivityType::{Capacity, DataMessage, Processing};
 use tautline_logformat::EventType::{End, Received, Sent, Start};
 use tautline_logformat::{LogRecord, ProblemKind};
-use tautline_pag::{Change, Charge, Config, Hindsight, Scenario, Target, Usage, Windows};
+use tautline_pag::{
+    Backpressure, Change, Charge, Config, Hindsight, Replay, Scenario, Target, Usage, Windows,
+};
 
 const SEEDS: u64 = 240;
 
@@ -154,7 +158,7 @@ fn a_narrowed_run_keeps_the_end_of_the_path() {
         assert_eq!(path(&summary.usage), reference.run_path(summary.start_ns), "{context}");
         assert_eq!(summary.predictions[0].duration_ns, summary.duration_ns(), "{context}");
         let caused: BTreeMap<_, _> = summary.caused_waiting.iter().copied().collect();
-        assert_eq!(caused, reference.waits(summary.start_ns).1, "{context}");
+        assert_eq!(caused, reference.waits(summary.start_ns, None).1, "{context}");
     });
 }
 
@@ -166,7 +170,11 @@ fn waits_are_charged_as_the_reference_charges_them() {
             let pairs =
                 summary.waits.iter().map(|wait| ((wait.waiter, wait.cause), wait.ns)).collect();
             let caused = summary.caused_waiting.iter().copied().collect();
-            assert_eq!((pairs, caused), reference.waits(0), "{context}");
+            assert_eq!((pairs, caused), reference.waits(0, None), "{context}");
+            let Backpressure { waits, caused_waiting, .. } = &summary.backpressure;
+            let pairs = waits.iter().map(|wait| ((wait.waiter, wait.cause), wait.ns)).collect();
+            let caused = caused_waiting.iter().copied().collect();
+            assert_eq!((pairs, caused), reference.waits(0, Some(Capacity)), "{context}");
         },
     );
 }
@@ -191,6 +199,42 @@ fn replays_agree_with_the_reference_and_no_change_changes_nothing() {
         assert_eq!(faster.duration_ns, expected, "{context}");
         assert_eq!(faster.path.iter().map(|part| part.1).sum::<u64>(), expected, "{context}");
     });
+}
+
+#[test]
+fn a_replay_of_kept_graphs_can_start_at_any_of_them() {
+    let faster = Scenario::new([Change::Speedup(Target::Worker(0), 2.0)]);
+    let configure = |config: &mut Config, _| {
+        (config.keep_graph, config.scenarios) = (true, vec![faster.clone()]);
+    };
+    for_sound_traces(configure, |_, Answer { windows, graphs, .. }, context| {
+        let mut replay = Replay::new(faster.clone());
+        let lengths: Vec<_> = graphs.iter().flat_map(|graph| replay.windows(graph)).collect();
+        let expected: Vec<_> = windows.iter().map(|window| window.predicted_ns[0]).collect();
+        assert_eq!(lengths, expected, "{context}");
+
+        let mut unchanged = Replay::new(Scenario::default());
+        for graph in &graphs[graphs.len() / 2..] {
+            let recorded: Vec<_> = graph.windows().map(|(_, start, end)| end - start).collect();
+            assert_eq!(unchanged.windows(graph), recorded, "{context}");
+        }
+    });
+}
+
+#[test]
+fn the_longest_activation_is_its_own_time_in_the_analysed_part() {
+    let record = |ms, event, operator| LogRecord {
+        operator_id: Some(operator),
+        ..LogRecord::new(Duration::from_millis(ms), 0, Processing, event)
+    };
+    let records = [record(0, Start, 1), record(4, Start, 2), record(9, End, 2), record(11, End, 1)];
+    for (from_ms, expected) in [(0, [6, 5]), (3, [3, 5]), (6, [2, 3])] {
+        let mut config = Config::new([0]);
+        config.times = from_ms * 1_000_000..=u64::MAX;
+        let usage = analyse(&records, &config, 1, Batching::Finest).summary.usage;
+        let longest: Vec<_> = usage.iter().map(|usage| usage.longest_ns / 1_000_000).collect();
+        assert_eq!(longest, expected, "from {from_ms} ms");
+    }
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! Seeded traces with no unmatched record: equal timestamps, 300 operators, activities that nest
-//! and overlap, broadcasts, repeated keys, messages to oneself and epochs that go back.
+//! and overlap, broadcasts, repeated keys, messages to oneself, capacity messages and epochs that
+//! go back.
 
 use std::time::Duration;
 
@@ -61,7 +62,11 @@ pub fn trace(seed: u64) -> (Vec<LogRecord>, Config) {
     }
     for _ in 0..random.u64(..length * workers.len() as u64 / 4) {
         let (from, sent) = (workers[random.usize(..workers.len())], random.u64(..length));
-        let activity = if random.bool() { DataMessage } else { ControlMessage };
+        let activity = match random.bool() {
+            true => DataMessage,
+            false if seed % 11 < 4 && sent % 2 == 0 => Capacity,
+            false => ControlMessage,
+        };
         let to = (random.u8(..4) > 0).then(|| workers[random.usize(..workers.len())]);
         let (channel_id, correlator_id) =
             (random.bool().then_some(1), random.bool().then(|| random.u64(..40)));

@@ -186,9 +186,12 @@ impl Reference {
             let waker = (0..messages.len())
                 .filter(|&index| {
                     let sent = messages[index].from.1;
-                    (b..=limit).contains(&receipts[index])
-                        && sent <= b
-                        && (waiting || 2 * (b - a.max(sent)) >= b - sent)
+                    let explains = || match messages[index].charge.activity() {
+                        Capacity => waiting && sent > a,
+                        _ if waiting && !self.has_freed_room(worker, receipts[index]) => true,
+                        _ => 2 * (b - a.max(sent)) >= b - sent,
+                    };
+                    (b..=limit).contains(&receipts[index]) && sent <= b && explains()
                 })
                 .min_by_key(|&index| {
                     (receipts[index], u64::MAX - messages[index].from.1, messages[index].from.0)
@@ -201,6 +204,14 @@ impl Reference {
                 edge.blocked = waker.is_some() || b > records.last().unwrap().0;
             }
         }
+    }
+
+    fn has_freed_room(&self, worker: u64, by: u64) -> bool {
+        self.records.iter().any(|(time, r)| {
+            (r.local_worker, r.activity_type, r.event_type) == (worker, Capacity, Sent)
+                && r.remote_worker != Some(worker)
+                && *time <= by
+        })
     }
 
     /// The edges in an order in which each follows all that lead to it, unless there is a cycle.
@@ -336,9 +347,15 @@ impl Reference {
         sums.into_values().collect()
     }
 
-    pub fn waits(&self, start: u64) -> (BTreeMap<(u64, Option<u64>), u64>, Totals) {
+    /// The waits that a message of this `kind` ended, or all of them.
+    pub fn waits(
+        &self,
+        start: u64,
+        kind: Option<ActivityType>,
+    ) -> (BTreeMap<(u64, Option<u64>), u64>, Totals) {
         let (mut pairs, mut totals) = (BTreeMap::new(), Totals::new());
-        for waker in self.edges.iter().filter(|edge| edge.wakes) {
+        let chosen = |edge: &&Edge| edge.wakes && kind.is_none_or(|k| edge.charge.activity() == k);
+        for waker in self.edges.iter().filter(chosen) {
             let (waiter, end) = waker.to;
             let first = self
                 .edges
@@ -355,8 +372,17 @@ impl Reference {
 
     pub fn participation(&self, window: &Window) -> BTreeMap<Charge, f64> {
         let (start, end, length) = (window.start, window.end, (window.end - window.start) as f64);
+        let in_queue = |e: &Edge| {
+            e.charge.link().is_some_and(|(_, to)| {
+                e.charge.activity() == Capacity || self.has_freed_room(to, end.min(e.to.1))
+            })
+        };
         let kept = |e: &&Edge| {
-            e.to.1 > start && e.from.1 < end && !e.blocked && e.run_end.is_none_or(|b| b <= end)
+            e.to.1 > start
+                && e.from.1 < end
+                && !e.blocked
+                && e.run_end.is_none_or(|b| b <= end)
+                && (!in_queue(e) || (e.wakes && e.to.1 <= end))
         };
         let clip = |e: &Edge| Edge {
             from: (e.from.0, e.from.1.max(start)),
