@@ -41,8 +41,8 @@ pub enum Reading {
     Arrangement(Arrangement),
     /// Who keeps the current epoch from closing.
     Frontier(Frontier),
-    /// The input of the epoch with the first number arrived at the second, a time since 1970 in
-    /// nanoseconds. It may have sat in a queue from then until the program fed it.
+    /// The input of the epoch with the first number arrived the second number of nanoseconds
+    /// before this sample, and has sat in a queue since. A span needs no correction of clocks.
     InputArrived(u64, u64),
     /// For the epoch with the first number and the earlier ones, the worker fed as many records as
     /// the second, beyond those of its previous such sample.
