@@ -15,7 +15,8 @@ pub enum Windows {
     Epochs,
     /// As `Epochs`, but a longer epoch is worked through in pieces of this length, which bound the
     /// memory. Only two things change: its participation is the mean of theirs, and a
-    /// [spread](crate::Change::Spread) evens out each piece. [`Config::keep_graph`] keeps it whole.
+    /// [spread](crate::Change::Spread) evens out each piece. [`Config::keep_graph`] keeps it whole,
+    /// unless [`Config::graph_in_pieces`] is set.
     EpochsInPieces(Duration),
     /// As `Epochs`, but when none closes for this long, windows of a second stand in until one
     /// does. This keeps an endless stream's memory flat whatever its epochs do.
@@ -44,6 +45,8 @@ pub struct Config {
     pub explain: bool,
     /// Whether to hand out the graph too, as [`Output::Graph`](crate::Output::Graph).
     pub keep_graph: bool,
+    /// Whether that graph may have the pieces of a long epoch as windows of their own.
+    pub graph_in_pieces: bool,
     /// Whether to fill [`Summary::least_flights`](crate::Summary::least_flights).
     pub measure_clocks: bool,
 }
@@ -63,6 +66,7 @@ impl Config {
             scenarios: Vec::new(),
             explain: true,
             keep_graph: false,
+            graph_in_pieces: false,
             measure_clocks: false,
         }
     }

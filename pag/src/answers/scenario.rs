@@ -25,6 +25,8 @@ pub enum Target {
     Input,
     /// The waiting and the gaps of these workers that no message ended.
     Idleness(BTreeSet<u64>),
+    /// The time of these operators, without that in which they slept or blocked.
+    Work(BTreeSet<u64>),
 }
 
 impl Target {
@@ -34,6 +36,9 @@ impl Target {
         match self {
             Self::Operators(operators) => {
                 charge.operator().is_some_and(|id| operators.contains(&id))
+            }
+            Self::Work(operators) => {
+                !waiting && charge.operator().is_some_and(|id| operators.contains(&id))
             }
             Self::OperatorOnWorker(operator, worker) => {
                 (charge.operator(), charge.worker()) == (Some(*operator), Some(*worker))

@@ -21,6 +21,9 @@ pub struct Edge {
     /// When the activation that this work belongs to started, which may be in an earlier graph.
     /// For any other edge it is `start_ns`.
     pub began_ns: u64,
+    /// That activation's own time up to `end_ns`, without the activities nested in it. For any
+    /// other edge it is zero.
+    pub own_ns: u64,
     /// Whether it is work: a local edge that is not idle.
     pub work: bool,
     /// Whether it is a blocked run, which no path uses.
@@ -88,6 +91,7 @@ impl Graph {
         let node = self.node(index);
         Edge {
             began_ns: if node.is_work() { node.began } else { self.node(index - 1).time },
+            own_ns: if node.is_work() { node.own_ns } else { 0 },
             work: node.is_work(),
             blocked: node.is(flag::BLOCKED),
             records: node.records_in.into(),
@@ -123,6 +127,7 @@ impl Graph {
             start_ns,
             end_ns,
             began_ns: start_ns,
+            own_ns: 0,
             queued: false,
             work: false,
             blocked: false,

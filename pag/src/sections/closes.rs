@@ -34,7 +34,9 @@ pub(super) struct Closes {
 impl Closes {
     pub fn new(config: &Config) -> Self {
         let windows = match config.windows {
-            Windows::EpochsInPieces(_) if config.keep_graph => Windows::Epochs,
+            Windows::EpochsInPieces(_) if config.keep_graph && !config.graph_in_pieces => {
+                Windows::Epochs
+            }
             windows => windows,
         };
         let (epochs, inputs) = Default::default();
