@@ -22,6 +22,7 @@ enum Subject {
     Operator(u64),
     Channel(u64),
     Epoch(u64),
+    Tasks(u64, usize),
     /// The fact itself, as text: only an equal one replaces it.
     Other(String),
 }
@@ -35,6 +36,7 @@ impl Facts {
             Fact::Operator(operator) => Subject::Operator(operator.operator_id),
             Fact::Channel(channel) => Subject::Channel(channel.channel_id),
             Fact::Epoch(epoch) => Subject::Epoch(epoch.epoch),
+            Fact::TaskSet(set) => Subject::Tasks(set.id, set.offset),
             other => Subject::Other(format!("{other:?}")),
         };
         match self.places.entry(subject) {

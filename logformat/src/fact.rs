@@ -8,6 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::Problem;
 use crate::code::Location;
+use crate::plan::PlanStep;
+use crate::task::{Slot, TaskSet};
 
 /// Something known about the run. A later fact about the same thing replaces an earlier one.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -30,6 +32,10 @@ pub enum Fact {
     Gap(Gap),
     /// A cause of slowness that only the source can recognise.
     Diagnosis(Diagnosis),
+    /// A worker that can run any task.
+    Slot(Slot),
+    /// Tasks, and the others that they wait for.
+    TaskSet(TaskSet),
 }
 
 /// The engine that ran the program.
@@ -122,6 +128,8 @@ pub enum Role {
     Scope,
     /// The program's own code between steps, or a named span of it.
     Driver,
+    /// The engine's own work on its driver, such as starting up or planning a query.
+    Engine,
     /// An ordinary operator.
     #[default]
     #[serde(other)]
@@ -156,6 +164,9 @@ pub struct Operator {
     /// The library function that the user's code called at `location`, such as `join_map`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub call: Option<String>,
+    /// The steps of a query's plan that it runs, with the most telling first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub plan: Vec<PlanStep>,
 }
 
 fn is_false(flag: &bool) -> bool {
@@ -256,8 +267,14 @@ pub struct Diagnosis {
     pub operator_id: Option<u64>,
     /// The worker at fault.
     pub worker: Option<u64>,
-    /// The work that the fix would remove. With none, the gain is shown as unknown.
+    /// The work that the fix would remove. With no fix of any kind, the gain is shown as unknown.
     pub savings: Vec<Saving>,
+    /// The fix shares the work of the operator, and of those inside it, evenly among its workers.
+    pub spread: bool,
+    /// The fix is to run on this many workers.
+    pub workers: Option<usize>,
+    /// It is shown even if the fix gains little, as a job that failed must be.
+    pub warning: bool,
 }
 
 /// Work that a fix would take out of one operator, evenly over the run.

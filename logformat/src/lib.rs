@@ -31,10 +31,12 @@ pub mod code;
 mod event;
 pub mod fact;
 mod pair;
+pub mod plan;
 mod problem;
 mod record;
 pub mod recording;
 pub mod sample;
+pub mod task;
 
 pub use event::Event;
 pub use fact::Fact;
