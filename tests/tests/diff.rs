@@ -239,3 +239,57 @@ fn an_operator_of_one_run_alone_is_added_or_removed_and_never_noise() {
         );
     }
 }
+
+fn diff_sets(before: &[Vec<Value>], after: &[Vec<Value>], flags: &[&str]) -> Finished {
+    let (folder, mut command) = (TempDir::new().unwrap(), tautline(["diff"]));
+    for (flag, runs) in [("--before", before), ("--after", after)] {
+        let file = |(run, index): (&Vec<Value>, u8)| {
+            save(folder.path(), &format!("run{flag}-{index}"), run)
+        };
+        command.arg(flag).args(runs.iter().zip(0..).map(file));
+    }
+    run(command.args(flags))
+}
+
+#[test]
+fn several_runs_give_a_verdict_that_one_disturbed_run_does_not_sway() {
+    let runs = |times: &[u64]| Vec::from_iter(times.iter().map(|&ms| series([ms; 8])));
+    let before = runs(&[100, 102, 160, 101, 99]);
+    for (after, verdict, status) in [
+        (&[110, 112, 109, 111, 113][..], "slower", 1),
+        (&[90, 92, 89, 150, 91], "faster", 0),
+        (&[101, 170, 99, 103, 100], "cannot_tell", 0),
+        (&[200], "slower", 1),
+    ] {
+        let result = diff_sets(&before, &runs(after), &["--fail-above", "5%", "--format", "json"]);
+        let result: Value = serde_json::from_str(&result.exits(status).stdout).unwrap();
+        assert_eq!(result["verdict"], verdict, "{}", result["duration"]);
+        let [low, high] =
+            ["low", "high"].map(|end| result["duration"]["interval"][end].as_f64().unwrap());
+        assert!((low..=high).contains(&result["duration"]["change"].as_f64().unwrap()));
+    }
+    let text = diff_sets(&before, &runs(&[110, 112, 109, 111, 113]), &[]).exits(0).stdout;
+    assert!(text.starts_with("Slower: the run's length changed by +10.0% (+"), "{text}");
+    run(&mut tautline(["diff", "--before", "a", "b"])).refuses(&["--after"]);
+}
+
+#[test]
+fn an_incomplete_run_is_said_first_in_every_format_and_never_passes() {
+    let whole = series([10; 8]);
+    let lost = json!({"fact": {"problem": {"kind": "lost_worker", "count": 1, "message": "gone"}}});
+    let killed = [series([12; 3]), vec![lost]].concat();
+    for format in ["text", "markdown", "html"] {
+        let page = diff(&whole, &killed, &["--format", format]).exits(0).stdout;
+        let first = page.lines().find(|line| format != "html" || line.starts_with("<h1>")).unwrap();
+        assert!(first.contains("is incomplete") && !page.contains("shorter"), "{page}");
+    }
+    let gate = ["--fail-above", "10%", "--format", "json"];
+    let sets = [vec![whole.clone(); 3], vec![whole.clone(), killed.clone(), whole.clone()]];
+    for result in [diff(&killed, &whole, &gate), diff_sets(&sets[0], &sets[1], &gate)] {
+        let result: Value = serde_json::from_str(&result.exits(1).stdout).unwrap();
+        assert_eq!(
+            (&result["complete"], &result["verdict"]),
+            (&json!(false), &json!("cannot_tell"))
+        );
+    }
+}

@@ -134,6 +134,13 @@ fn message(rule: &Rule, change: &Change, epoch: Option<u64>, catalog: &Catalog) 
                  of {window}."
             );
         }
+        Measure::FallingBehind if !fired => return format!("The run caught up by {window}."),
+        Measure::FallingBehind => {
+            let since = change.reading.since_epoch.map_or(window.clone(), |it| catalog.epoch(it));
+            return format!(
+                "Input has come faster than it is served since {since}, and {window} took {value}."
+            );
+        }
         Measure::NoProgress if fired => format!("No {word} closed for {value}"),
         Measure::NoProgress => return format!("{} closed after {value}.", capitalized(&window)),
         Measure::EpochLatency => format!("{} took {value}", capitalized(&window)),

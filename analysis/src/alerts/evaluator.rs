@@ -74,12 +74,17 @@ impl Evaluator {
 
     /// A warning for each rule that has selected nothing.
     pub fn idle_rules(&self) -> Vec<String> {
-        let idle =
-            self.outcomes().filter(|rule| rule.worst.is_none()).map(|rule| short(&rule.name));
-        idle.map(|name| {
-            format!("the rule \"{name}\" selects nothing in this run, so it cannot fire")
-        })
-        .collect()
+        let warning = |tracker: &Tracker| {
+            let (name, why) = (
+                short(&tracker.rule.name),
+                match tracker.rule.measure {
+                    Measure::FallingBehind => ": the program must state when its input arrived",
+                    _ => "",
+                },
+            );
+            format!("the rule \"{name}\" selects nothing in this run, so it cannot fire{why}")
+        };
+        self.trackers.iter().filter(|it| it.outcome.worst.is_none()).map(warning).collect()
     }
 
     fn judge(
@@ -97,6 +102,8 @@ impl Evaluator {
                     self.last = Some(window.clone());
                     tracker.stall(since, closed, firings)
                 }
+                Measure::FallingBehind if window.queued_ns.is_none() => continue,
+                Measure::FallingBehind => tracker.backlog(window, firings),
                 Measure::EpochLatency if !closed => continue,
                 Measure::EpochLatency => {
                     tracker.latency(window.latency_ns.unwrap_or(since), firings)

@@ -85,7 +85,7 @@ impl Entry {
         };
         let level = match &self.above {
             Some(above) => parse(above)?,
-            None if measure == Measure::BottleneckMoves => 0.0,
+            None if matches!(measure, Measure::BottleneckMoves | Measure::FallingBehind) => 0.0,
             None => {
                 return Err((self.measure.span(), "this rule needs a level, in `above`".into()));
             }

@@ -41,6 +41,8 @@ pub struct Reading {
     pub value: f64,
     /// Where the longest activation or flight was, or the busiest worker.
     pub culprit: Option<Charge>,
+    /// The last epoch with which a run that is behind its input kept up.
+    pub since_epoch: Option<u64>,
 }
 
 pub type Readings = BTreeMap<Subject, Reading>;
@@ -98,7 +100,7 @@ fn longest<'a>(parts: impl Iterator<Item = (Subject, &'a Usage)>) -> Readings {
     for (subject, usage) in parts {
         let (reading, value) = (readings.entry(subject).or_default(), usage.longest_ns as f64);
         if value > reading.value {
-            *reading = Reading { value, culprit: Some(usage.charge) };
+            *reading = Reading { value, culprit: Some(usage.charge), since_epoch: None };
         }
     }
     readings
@@ -107,7 +109,7 @@ fn longest<'a>(parts: impl Iterator<Item = (Subject, &'a Usage)>) -> Readings {
 fn path_share(parts: &[(Subject, &Usage)], length_ns: u64) -> Readings {
     let mut sums = BTreeMap::<_, u64>::new();
     parts.iter().for_each(|(subject, usage)| *sums.entry(*subject).or_default() += usage.path_ns);
-    let reading = |ns| Reading { value: share(ns, length_ns), culprit: None };
+    let reading = |ns| Reading { value: share(ns, length_ns), ..Reading::default() };
     sums.into_iter().map(|(subject, ns)| (subject, reading(ns))).collect()
 }
 
@@ -128,7 +130,7 @@ fn skew<'a>(
         let count = possible(charge.operator()).max(workers.len());
         let matters = share(most, length_ns) >= LEAST_FOR_SKEW;
         let value = if matters { share(most, sum) * count as f64 } else { 1.0 };
-        Some((subject, Reading { value, culprit: matters.then_some(charge) }))
+        Some((subject, Reading { value, culprit: matters.then_some(charge), since_epoch: None }))
     };
     times.into_iter().filter_map(reading).collect()
 }

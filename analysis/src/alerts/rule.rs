@@ -47,6 +47,7 @@ pub enum Measure {
     PathShare,
     Skew,
     BottleneckMoves,
+    FallingBehind,
 }
 
 /// What a rule has one alert for.
@@ -72,6 +73,7 @@ impl Measure {
     pub fn unit(self) -> Unit {
         match self {
             Self::EpochLatency | Self::Activation | Self::Flight | Self::NoProgress => Unit::Ns,
+            Self::FallingBehind => Unit::Ns,
             Self::PathShare | Self::BottleneckMoves => Unit::Share,
             Self::Skew => Unit::Ratio,
         }
@@ -80,7 +82,7 @@ impl Measure {
     /// What it can be taken of, the default first.
     pub fn subjects(self) -> &'static [Per] {
         match self {
-            Self::EpochLatency | Self::NoProgress => &[Per::Total],
+            Self::EpochLatency | Self::NoProgress | Self::FallingBehind => &[Per::Total],
             Self::Activation => &[Per::Operator, Per::Worker, Per::Total],
             Self::Flight => &[Per::Link, Per::Total],
             Self::PathShare => &[Per::Operator, Per::Worker, Per::Link, Per::Total],
@@ -91,7 +93,7 @@ impl Measure {
 
     /// Whether it is about when epochs close, which fixed windows do not tell.
     pub fn needs_epochs(self) -> bool {
-        matches!(self, Self::EpochLatency | Self::NoProgress)
+        matches!(self, Self::EpochLatency | Self::NoProgress | Self::FallingBehind)
     }
 }
 

@@ -9,6 +9,7 @@ use super::alert::{Change, State};
 use super::measure::{Gauge, Reading, Readings, Subject};
 use super::rule::{Measure, Rule, Unit};
 use crate::catalog::Catalog;
+use crate::profile::Backlog;
 
 /// How one rule has fared so far.
 #[derive(Clone, Serialize)]
@@ -42,6 +43,7 @@ pub struct Tracker {
     bottleneck: Option<Subject>,
     /// What has led the path in the latest windows, and in how many.
     leader: Option<(Subject, u32)>,
+    backlog: Backlog,
 }
 
 #[derive(Default)]
@@ -57,13 +59,25 @@ impl Tracker {
         let Rule { measure, level, .. } = rule;
         let name = rule.name.clone();
         let outcome = Outcome { name, measure, level, unit: measure.unit(), fired: 0, worst: None };
-        let (gauge, tracks) = Default::default();
-        Self { rule, gauge, outcome, tracks, bottleneck: None, leader: None }
+        let (gauge, tracks, backlog) = Default::default();
+        Self { rule, gauge, outcome, tracks, bottleneck: None, leader: None, backlog }
     }
 
     /// Takes an epoch's latency.
     pub fn latency(&mut self, ns: u64, firings: &mut u64) -> Vec<Change> {
         self.levels(&of_run(ns), firings)
+    }
+
+    /// Takes an epoch whose arrival was stated. The reading is how far behind its input the run is.
+    pub fn backlog(&mut self, window: &Window, firings: &mut u64) -> Vec<Change> {
+        self.backlog.add(window);
+        let delay = self.backlog.behind();
+        let reading = Reading {
+            value: delay.and(window.latency_ns).unwrap_or(0) as f64,
+            since_epoch: delay.map(|delay| delay.since_epoch),
+            ..Reading::default()
+        };
+        self.levels(&[(Subject::Total, reading)].into(), firings)
     }
 
     /// Takes a window, for a rule about operators, workers or links.
@@ -161,5 +175,5 @@ impl Tracker {
 }
 
 fn of_run(ns: u64) -> Readings {
-    [(Subject::Total, Reading { value: ns as f64, culprit: None })].into()
+    [(Subject::Total, Reading { value: ns as f64, ..Reading::default() })].into()
 }

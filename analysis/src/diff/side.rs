@@ -1,4 +1,4 @@
-//! One of the two runs: its profile, and how its figures vary from epoch to epoch.
+//! One of the runs: its profile, and how its figures vary from epoch to epoch.
 
 use std::collections::BTreeMap;
 
@@ -6,7 +6,7 @@ use anyhow::Result;
 use tautline_logformat::ActivityType;
 use tautline_pag::{Charge, Usage, Window};
 
-use crate::profile::Profile;
+use crate::profile::{Profile, Spread};
 use crate::stored::Session;
 use crate::units::share;
 
@@ -87,6 +87,11 @@ impl Side {
     /// Zero for fixed windows.
     pub fn epochs(&self) -> u64 {
         self.batches.epochs
+    }
+
+    /// Its epochs' latencies, or else their lengths.
+    pub fn spread(&self, latency: bool) -> &Spread {
+        if latency { &self.profile.epochs.latency } else { &self.profile.epochs.length }
     }
 
     /// For each batch, its number of epochs and the part's time on their paths.

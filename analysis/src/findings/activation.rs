@@ -1,9 +1,9 @@
 //! One activation that keeps its worker from everything else while the others wait.
 
 use tautline_logformat::fact::Role;
-use tautline_pag::Change;
 
-use super::{Finding, next_step, possible_workers, processor};
+use super::changes::spread;
+use super::{Finding, next_step, processor};
 use crate::profile::{OperatorFacts, Profile};
 use crate::units::{self, duration};
 
@@ -46,7 +46,7 @@ fn examine(profile: &Profile, id: u64, facts: &OperatorFacts) -> Option<Finding>
         ),
         operator: Some(id),
         worker: Some(worker),
-        changes: vec![Change::Spread([id].into(), possible_workers(profile, id))],
+        changes: vec![spread(profile, id)],
         ..Finding::default()
     })
 }

@@ -2,20 +2,24 @@
 
 use anyhow::Result;
 use serde::Serialize;
-use tautline_pag::{Change, Scenario, Window};
+use tautline_pag::{Scenario, Window};
 
-use super::{Finding, diagnose, scenario, speed_up};
+use super::driver::running_on_path;
+use super::{Finding, diagnose, input, scenario, speed_up, with_contents};
 use crate::profile::Profile;
 use crate::stored::Session;
+use crate::units::share;
 
 /// The least share of the run that a fix must gain to be worth the reader's time.
 const LEAST_GAIN: f64 = 0.05;
+/// The share of a run spent waiting for input from which its busy time is worth a figure too.
+const LEAST_WAITING: f64 = 0.1;
 const MOST_FINDINGS: usize = 4;
 /// How many of a sample's leading operators might turn out to lead the whole run.
 const MOST_CONTENDERS: usize = 3;
 
-/// What making the top operator twice as fast would gain. It is no finding, since the most
-/// expensive operator of a healthy run is no fault.
+/// What making the top operator, with all inside it, twice as fast would gain. It is no finding,
+/// since the most expensive operator of a healthy run is no fault.
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct Doubling {
     pub operator: u64,
@@ -51,37 +55,69 @@ impl Advice {
     /// The profile's summary has a prediction for each of `guesses`.
     fn with_guesses(session: &Session, profile: &Profile, guesses: &[Scenario]) -> Result<Self> {
         let mut findings = diagnose(profile);
-        let ranked = profile.ranked_operators();
-        let top = ranked.first().filter(|(_, facts)| facts.total.path_ns > 0).map(|top| top.0);
-        let fixes = findings.iter().map(|finding| finding.changes.clone());
-        let wanted = fixes.chain(top.map(doubled)).map(|changes| scenario(profile, changes));
-        let lengths = replayed_lengths(session, profile, guesses, &wanted.collect::<Vec<_>>())?;
-        for (finding, &predicted_ns) in findings.iter_mut().zip(&lengths) {
-            finding.predicted_ns = Some(predicted_ns);
-            finding.gain_ns = Some(profile.duration_ns().saturating_sub(predicted_ns));
+        let top = contenders(profile).first().copied();
+        let doubling = top.map(|operator| doubled(profile, operator));
+        let fixes = findings.iter().flat_map(|finding| replays(profile, finding));
+        let wanted: Vec<_> = fixes.flatten().chain(doubling).collect();
+        let mut lengths = replayed_lengths(session, profile, guesses, &wanted)?.into_iter();
+        let (whole_ns, waiting_ns) = profile.epochs.steady_ns();
+        let gain = |predicted_ns| profile.duration_ns().saturating_sub(predicted_ns);
+        for finding in &mut findings {
+            let [length, unpaced] =
+                replays(profile, finding).map(|it| it.and_then(|_| lengths.next()));
+            (finding.predicted_ns, finding.gain_ns) = (length, length.map(gain));
+            finding.busy_gain = unpaced.map(|ns| share(gain(ns), whole_ns - waiting_ns).min(1.0));
         }
-        findings.retain(|finding| {
-            finding.warning || profile.share(finding.gain_ns.unwrap_or(0)) >= LEAST_GAIN
-        });
-        findings.sort_by_key(|finding| finding.predicted_ns);
-        findings.truncate(MOST_FINDINGS);
-        let doubling = |(operator, &predicted_ns)| Doubling { operator, predicted_ns };
-        Ok(Self { doubling: top.zip(lengths.last()).map(doubling), findings })
+        let worth =
+            |it: &Finding| profile.share(it.gain_ns.unwrap_or(0)).max(it.busy_gain.unwrap_or(0.0));
+        findings.retain(|it| it.warning || !it.has_price() || worth(it) >= LEAST_GAIN);
+        // The user can remove needless work, but mostly cannot make the input come sooner.
+        let has_waste = findings.iter().any(|finding| finding.busy_gain.is_some());
+        let rank =
+            |it: &Finding| if has_waste && it.kind == input::WAITING { 0.0 } else { worth(it) };
+        findings
+            .sort_by(|a, b| rank(b).total_cmp(&rank(a)).then(a.predicted_ns.cmp(&b.predicted_ns)));
+        let (mut priced, mut unpriced): (Vec<_>, Vec<_>) =
+            findings.into_iter().partition(Finding::has_price);
+        unpriced.truncate(MOST_FINDINGS / 2);
+        priced.truncate(MOST_FINDINGS - unpriced.len());
+        priced.append(&mut unpriced);
+        // Every other finding about a run that falls behind is a way to end that.
+        priced.sort_by_key(|finding| finding.kind != input::FALLING_BEHIND);
+        let doubling = |(operator, predicted_ns)| Doubling { operator, predicted_ns };
+        Ok(Self { doubling: top.zip(lengths.next()).map(doubling), findings: priced })
     }
 }
 
-fn doubled(operator: u64) -> Vec<Change> {
-    vec![speed_up([operator], 2.0)]
+/// The scenarios that give a finding's `predicted_ns` and its `busy_gain`.
+///
+/// Needless work hardly lengthens a run that waits for input, but it costs latency and headroom.
+/// With each wait kept at its length, the replay shows how much busy time it takes.
+fn replays(profile: &Profile, finding: &Finding) -> [Option<Scenario>; 2] {
+    let fix = finding.has_price().then(|| scenario(profile, finding.changes.clone()));
+    let (whole_ns, waiting_ns) = profile.epochs.steady_ns();
+    let matters = !finding.wasteful.is_empty() && share(waiting_ns, whole_ns) >= LEAST_WAITING;
+    let mut unpaced = fix.clone().filter(|_| matters);
+    unpaced.iter_mut().for_each(|scenario| scenario.paced = false);
+    [fix, unpaced]
+}
+
+/// The operator with the most work on the path, and then those that come close to it.
+fn contenders(profile: &Profile) -> Vec<u64> {
+    let ranked = running_on_path(profile);
+    let close = ranked.iter().take(MOST_CONTENDERS).filter(|it| it.1 >= ranked[0].1 / 4 * 3);
+    close.map(|(operator, _)| *operator).collect()
+}
+
+fn doubled(profile: &Profile, operator: u64) -> Scenario {
+    scenario(profile, vec![speed_up(with_contents(profile, operator), 2.0)])
 }
 
 /// What the advice on the whole run will probably need replayed.
 fn guesses(sample: &Profile) -> Vec<Scenario> {
-    let ranked = sample.ranked_operators();
-    let contenders = (ranked.iter().take(MOST_CONTENDERS))
-        .filter(|(_, facts)| facts.total.path_ns > ranked[0].1.total.path_ns / 4 * 3)
-        .map(|&(operator, _)| doubled(operator));
-    let fixes = diagnose(sample).into_iter().map(|finding| finding.changes);
-    fixes.chain(contenders).map(|changes| scenario(sample, changes)).collect()
+    let findings = diagnose(sample);
+    let fixes = findings.iter().flat_map(|finding| replays(sample, finding)).flatten();
+    fixes.chain(contenders(sample).into_iter().map(|operator| doubled(sample, operator))).collect()
 }
 
 /// The run's length under each of `wanted`. Those that are not among `guesses` cost another pass.

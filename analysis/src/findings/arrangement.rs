@@ -1,6 +1,6 @@
 //! An arrangement that grows for as long as the program runs.
 
-use super::{Finding, speed_up};
+use super::{Finding, compaction, speed_up};
 use crate::profile::{Arrangement, Profile};
 use crate::units::count;
 
@@ -10,8 +10,11 @@ const LEAST_EPOCHS: u64 = 10;
 /// Steady growth from nothing doubles the size in the second half of the run.
 const GROWTH: f64 = 1.5;
 
-pub fn growing_arrangement(profile: &Profile, _: &[Finding]) -> Vec<Finding> {
+pub fn growing_arrangement(profile: &Profile, earlier: &[Finding]) -> Vec<Finding> {
     let growing = (profile.arrangements.iter())
+        .filter(|(id, _)| {
+            !earlier.iter().any(|it| it.kind == compaction::KIND && it.explains(**id))
+        })
         .filter_map(|(&id, arrangement)| Some((id, halfway(profile, arrangement)?, arrangement)));
     let largest = growing.max_by_key(|(.., arrangement)| arrangement.peak_records);
     let is_long = profile.epochs.length.count() >= LEAST_EPOCHS;

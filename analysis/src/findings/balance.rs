@@ -6,6 +6,7 @@ use std::cmp::Reverse;
 use tautline_logformat::fact::Role;
 use tautline_pag::{Change, Target, Usage};
 
+use super::changes::spread;
 use super::{Finding, next_step, possible_workers, processor};
 use crate::profile::{OperatorFacts, Profile};
 use crate::units::{self, percent, share};
@@ -117,7 +118,7 @@ impl Imbalance<'_> {
             next_step: next_step(self.profile, kind, general_step),
             operator: Some(self.operator),
             worker: Some(self.worker),
-            changes: vec![Change::Spread([self.operator].into(), self.workers)],
+            changes: vec![spread(self.profile, self.operator)],
             ..Finding::default()
         }
     }

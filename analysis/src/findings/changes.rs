@@ -34,6 +34,19 @@ pub fn speed_up(operators: impl IntoIterator<Item = u64>, factor: f64) -> Change
     Change::Speedup(Target::Operators(operators.into_iter().collect()), factor)
 }
 
+/// An operator and everything inside it, which is what its name stands for in a what-if.
+pub fn with_contents(profile: &Profile, operator: u64) -> BTreeSet<u64> {
+    let is_inside = |id: &u64| profile.catalog.ancestors(*id).any(|scope| scope == operator);
+    profile.operator_ids().into_iter().filter(is_inside).chain([operator]).collect()
+}
+
+/// Sharing out the work of an operator and everything inside it, as `what-if --spread` does.
+pub fn spread(profile: &Profile, operator: u64) -> Change {
+    let operators = with_contents(profile, operator);
+    let workers = operators.iter().map(|&id| possible_workers(profile, id)).fold(1, usize::max);
+    Change::Spread(operators, workers)
+}
+
 /// Among how many workers an operator's work could be shared.
 pub fn possible_workers(profile: &Profile, operator: u64) -> usize {
     let (catalog, all) = (&profile.catalog, profile.workers.len());

@@ -2,7 +2,7 @@
 
 use tautline_pag::{Change, Target};
 
-use super::{Finding, processor, progress};
+use super::{Finding, has_kind, processor, progress};
 use crate::profile::{Breakdown, Profile};
 use crate::units::{duration, percent};
 
@@ -11,7 +11,10 @@ const LEAST_SHARE: f64 = 0.15;
 const LEAST_FLIGHT_NS: u64 = 200_000;
 
 pub fn slow_link(profile: &Profile, earlier: &[Finding]) -> Vec<Finding> {
-    if earlier.iter().any(|finding| [progress::KIND, processor::KIND].contains(&&*finding.kind)) {
+    if [progress::KIND, progress::SMALL_BATCHES, processor::KIND]
+        .iter()
+        .any(|it| has_kind(earlier, it))
+    {
         return Vec::new();
     }
     let links = Breakdown::of_path(&profile.summary.usage).by_link.into_iter();

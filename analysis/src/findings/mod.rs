@@ -7,17 +7,28 @@ mod activation;
 mod advice;
 mod arrangement;
 mod balance;
+mod batches;
 mod changes;
+mod compaction;
+mod dataflow;
 mod driver;
+mod filter;
 mod input;
 mod link;
 mod processor;
 mod progress;
+mod reduce;
+mod repeated;
+mod savings;
 mod stated;
 
+use std::collections::BTreeSet;
+
 pub use advice::{Advice, Doubling};
-pub use changes::{possible_workers, scenario, speed_up};
+pub use changes::{possible_workers, scenario, speed_up, with_contents};
+pub use processor::overload;
 use serde::Serialize;
+use tautline_logformat::code::Location;
 use tautline_pag::{Change, Charge};
 
 use crate::catalog::printable;
@@ -34,7 +45,15 @@ type Diagnosis = fn(profile: &Profile, earlier: &[Finding]) -> Vec<Finding>;
 const DIAGNOSES: &[Diagnosis] = &[
     processor::off_cpu,
     stated::diagnoses,
+    input::falling_behind,
+    input::pause,
     input::waiting_for_input,
+    compaction::blocked_compaction,
+    repeated::repeated_arrangement,
+    repeated::needless_consolidate,
+    filter::late_filter,
+    reduce::costly_reduce,
+    batches::small_batches,
     driver::driver_code,
     activation::long_activation,
     balance::serial_stage,
@@ -55,22 +74,38 @@ pub struct Finding {
     pub assumption: String,
     pub next_step: String,
     pub operator: Option<u64>,
+    /// Where the program built that operator.
+    pub location: Option<Location>,
     pub worker: Option<u64>,
-    /// The run's length with the change. Absent where the trace could not be replayed.
+    /// The run's length with the change. Absent where the trace could not be replayed, or where
+    /// the gain cannot be known.
     pub predicted_ns: Option<u64>,
     pub gain_ns: Option<u64>,
+    /// For needless work in a run that waits for input, the share of the busy time that it takes.
+    pub busy_gain: Option<f64>,
+    /// The fix. A finding with none is always shown, and says that its gain cannot be known.
     #[serde(skip)]
     changes: Vec<Change>,
     /// Whether it matters even if it costs no time yet.
     #[serde(skip)]
     warning: bool,
+    /// The operators whose work is mostly needless. No later finding blames them.
+    #[serde(skip)]
+    wasteful: BTreeSet<u64>,
 }
 
 impl Finding {
+    /// Whether a replay can tell what its fix would gain.
+    pub fn has_price(&self) -> bool {
+        !self.changes.is_empty()
+    }
+
     fn explains(&self, operator: u64) -> bool {
         let spreads =
             |change: &Change| matches!(change, Change::Spread(all, _) if all.contains(&operator));
-        self.operator == Some(operator) || self.changes.iter().any(spreads)
+        self.operator == Some(operator)
+            || self.wasteful.contains(&operator)
+            || self.changes.iter().any(spreads)
     }
 }
 
@@ -79,8 +114,16 @@ fn diagnose(profile: &Profile) -> Vec<Finding> {
     for diagnosis in DIAGNOSES {
         findings.extend(diagnosis(profile, &findings));
     }
+    for finding in &mut findings {
+        let operator = finding.operator.and_then(|id| profile.catalog.operators.get(&id));
+        finding.location = operator.and_then(|operator| operator.location.clone());
+    }
     let kinds = findings.chunk_by(|a, b| a.kind == b.kind);
     kinds.flat_map(|kind| kind.iter().take(MOST_OF_A_KIND)).cloned().collect()
+}
+
+fn has_kind(findings: &[Finding], kind: &str) -> bool {
+    findings.iter().any(|finding| finding.kind == kind)
 }
 
 /// The share of the path that is charged to what `test` accepts.

@@ -16,6 +16,16 @@ pub fn is_starved(profile: &Profile, worker: u64) -> bool {
     profile.processors.get(&worker).is_some_and(|processor| processor.starved() >= STARVED)
 }
 
+/// A sentence that says that the machine was overloaded, if that held the run up.
+pub fn overload(profile: &Profile) -> Option<String> {
+    let worst = off_cpu(profile, &[]).pop()?.worker?;
+    Some(format!(
+        "The machine was overloaded: {} had no core for {} of the time that it was ready to run.",
+        profile.catalog.worker(worst),
+        percent(profile.processors.get(&worst)?.starved())
+    ))
+}
+
 pub fn off_cpu(profile: &Profile, _: &[Finding]) -> Vec<Finding> {
     let starved: Vec<_> =
         profile.processors.iter().filter(|(worker, _)| is_starved(profile, **worker)).collect();

@@ -4,16 +4,18 @@ use tautline_logformat::ActivityType;
 use tautline_logformat::fact::Role;
 use tautline_pag::{Change, Target};
 
-use super::{Finding, next_step, path_share, speed_up};
+use super::{Finding, has_kind, next_step, path_share, speed_up};
 use crate::profile::Profile;
 use crate::units::{self, percent};
 
 pub const KIND: &str = "progress_tracking";
+/// The kind of finding that counts progress tracking together with all other fixed costs.
+pub const SMALL_BATCHES: &str = "small_batches";
 const LEAST_SHARE: f64 = 0.3;
 const LEAST_EPOCHS: u64 = 100;
 const LONGEST_EPOCH_NS: u64 = 1_000_000;
 
-pub fn progress_tracking(profile: &Profile, _: &[Finding]) -> Vec<Finding> {
+pub fn progress_tracking(profile: &Profile, earlier: &[Finding]) -> Vec<Finding> {
     let is_scope = |id: &u64| profile.catalog.role(*id) == Role::Scope;
     let share = path_share(profile, |charge| {
         charge.activity() == ActivityType::ControlMessage
@@ -21,6 +23,7 @@ pub fn progress_tracking(profile: &Profile, _: &[Finding]) -> Vec<Finding> {
     });
     let (lengths, epoch) = (&profile.epochs.length, &profile.catalog.engine.epoch);
     if share < LEAST_SHARE
+        || has_kind(earlier, SMALL_BATCHES)
         || profile.window_ns.is_some()
         || lengths.count() < LEAST_EPOCHS
         || lengths.median() > LONGEST_EPOCH_NS

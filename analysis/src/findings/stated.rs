@@ -26,7 +26,6 @@ fn finding(profile: &Profile, diagnosis: &Diagnosis) -> Finding {
         operator: diagnosis.operator_id,
         worker: diagnosis.worker,
         changes: diagnosis.savings.iter().filter_map(|it| speed_up(profile, it)).collect(),
-        warning: diagnosis.savings.is_empty(),
         ..Finding::default()
     }
 }

@@ -1,7 +1,7 @@
 //! One epoch's path as a short chain of who waited for whom.
 
 use anyhow::{Context, Result, ensure};
-use tautline_pag::{Charge, Output};
+use tautline_pag::{Charge, Output, Window};
 
 use super::{Profile, leader};
 use crate::stored::Session;
@@ -14,6 +14,8 @@ pub struct Chain {
     pub start_ns: u64,
     pub end_ns: u64,
     pub steps: Vec<Step>,
+    /// The epoch's window, for the size of its input and its loops' iterations.
+    pub window: Window,
 }
 
 /// A stretch of the path, mostly on one worker or one link.
@@ -41,14 +43,19 @@ impl Chain {
         );
         let mut config = session.config.clone();
         (config.epochs, config.keep_graph, config.explain) = (epoch..=epoch, true, false);
-        let mut found = None;
+        let (mut found, mut window) = (None, None);
         session.pass(&config, |output| {
-            if let Output::Graph(graph) = output {
-                found = graph.windows().next().map(|(_, start, end)| (start, end, graph.path(0)));
+            match output {
+                Output::Graph(graph) => {
+                    let first = graph.windows().next();
+                    found = first.map(|(_, start, end)| (start, end, graph.path(0)));
+                }
+                Output::Window(own) => window = Some(own),
+                _ => {}
             }
             Ok(())
         })?;
-        let (start_ns, end_ns, edges) = found.with_context(|| {
+        let ((start_ns, end_ns, edges), window) = found.zip(window).with_context(|| {
             format!(
                 "{name} has no window of its own: it is not in the run, or closed no later than \
                  an earlier one"
@@ -76,7 +83,7 @@ impl Chain {
             });
             time = end_ns;
         }
-        Ok(Self { epoch, start_ns, end_ns, steps })
+        Ok(Self { epoch, start_ns, end_ns, steps, window })
     }
 }
 

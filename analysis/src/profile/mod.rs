@@ -1,23 +1,33 @@
 //! Everything that one analysis found, in memory that does not grow with the run.
 
+mod backlog;
 mod breakdown;
 mod chain;
 mod epochs;
+mod fixed_cost;
+mod load;
 mod operators;
 mod pacing;
+mod phases;
 mod problems;
 mod samples;
+mod series;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
+pub use backlog::Backlog;
 pub use breakdown::{Breakdown, leader, whole_operator};
 pub use chain::{Chain, Step};
-pub use epochs::{Epochs, Spread, slowness};
+pub use epochs::{Epochs, Pause, Spread, iterations, slowness, waiting_ns};
+pub use fixed_cost::FixedCost;
+pub use load::Load;
 pub use operators::{OperatorFacts, is_work};
+pub use phases::{Phase, phases};
 pub use problems::no_edges;
 pub use samples::{Arrangement, Processor};
+pub use series::{Owner, Period};
 use tautline_logformat::{ActivityType, Problem, ProblemKind};
 use tautline_pag::{Charge, Config, Output, Scenario, Summary, Usage, Window, Windows};
 
@@ -79,7 +89,7 @@ impl Tally {
             workers: config.workers().to_vec(),
             operators: operators::facts(&summary),
             paced: self.pacing.is_paced(&summary),
-            epochs: self.epochs,
+            epochs: self.epochs.finish(summary.duration_ns()),
             window_ns: if let Windows::Fixed(length) = config.windows {
                 Some(units::nanos(length))
             } else {

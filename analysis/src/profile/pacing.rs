@@ -9,6 +9,8 @@ use std::collections::VecDeque;
 use tautline_logformat::ActivityType;
 use tautline_pag::{Summary, Window};
 
+use super::epochs::waiting_ns;
+use super::fixed_cost::median;
 use crate::units::share;
 
 const LEAST_EPOCHS: usize = 32;
@@ -22,20 +24,18 @@ const LEAST_WAITING: f64 = 0.1;
 
 #[derive(Clone, Default)]
 pub(super) struct Pacing {
-    /// When each epoch's wait for input ended.
-    arrivals: VecDeque<u64>,
+    /// When each epoch's input came, which may be before the run began.
+    arrivals: VecDeque<f64>,
 }
 
 impl Pacing {
     pub fn add(&mut self, window: &Window) {
         if window.epoch.is_some() {
-            let waiting = window
-                .usage
-                .iter()
-                .filter(|usage| usage.charge.activity() == ActivityType::Waiting);
-            let waited = window.start_ns + waiting.map(|usage| usage.path_ns).sum::<u64>();
-            self.arrivals
-                .push_back(window.latency_ns.map_or(waited, |latency| window.end_ns - latency));
+            let arrival = match window.latency_ns {
+                Some(latency) => window.end_ns as f64 - latency as f64,
+                None => (window.start_ns + waiting_ns(window)) as f64,
+            };
+            self.arrivals.push_back(arrival);
             self.arrivals.drain(..self.arrivals.len().saturating_sub(KEPT));
         }
     }
@@ -51,23 +51,26 @@ impl Pacing {
 
     /// Medians and ranks keep a few hiccups from deciding it.
     fn score(&self) -> f64 {
-        let times: Vec<_> = self.arrivals.iter().map(|&time| time as f64).collect();
+        let times: Vec<_> = self.arrivals.iter().copied().collect();
         let spans =
             |lag: usize| times.iter().zip(&times[lag..]).map(|(a, b)| b - a).collect::<Vec<_>>();
         let (intervals, half) = (spans(1), times.len() / 2);
         let pace = median(spans(half)) / half as f64;
         let off_line: Vec<_> =
             times.iter().zip(0..).map(|(time, index)| time - pace * f64::from(index)).collect();
-        deviation(&off_line) / deviation(&intervals) + 2.0 * correlation_with_next(&intervals)
+        // A simulated or coarse clock makes most intervals equal, so their median deviation is 0.
+        let mean = intervals.iter().map(|it| (it - pace).abs()).sum::<f64>() / times.len() as f64;
+        let jitter = Some(deviation(&intervals)).filter(|&ns| ns > 0.0).unwrap_or(mean);
+        deviation(&off_line) / jitter.max(1.0) + 2.0 * correlation_with_next(&intervals)
     }
 }
 
 fn deviation(values: &[f64]) -> f64 {
     let typical = median(values.to_vec());
-    median(values.iter().map(|value| (value - typical).abs()).collect())
+    median(values.iter().map(|value| (value - typical).abs()))
 }
 
-/// The rank correlation of each value with the one after it.
+/// The rank correlation of each value with the one after it. It is 0 if all are equal.
 fn correlation_with_next(values: &[f64]) -> f64 {
     let rank = |value: &f64| {
         let count =
@@ -76,10 +79,5 @@ fn correlation_with_next(values: &[f64]) -> f64 {
     };
     let ranks: Vec<_> = values.iter().map(rank).collect();
     let products = |lag: usize| ranks.iter().zip(&ranks[lag..]).map(|(a, b)| a * b).sum::<f64>();
-    products(1) / products(0)
-}
-
-fn median(mut values: Vec<f64>) -> f64 {
-    values.sort_by(f64::total_cmp);
-    values[values.len() / 2]
+    products(1) / products(0).max(1.0)
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 use tautline_logformat::Sample;
-use tautline_logformat::sample::Reading;
+use tautline_logformat::sample::{self, Reading};
 
 use crate::units::share;
 
@@ -37,11 +37,19 @@ pub struct Arrangement {
     pub added: u64,
     /// Updates that went through merges.
     pub merged: u64,
+    /// The most batches, and the most handles on its trace, that one worker had at that sample.
+    #[serde(skip)]
+    pub batches: u64,
+    #[serde(skip)]
+    pub handles: u64,
+    /// Updates that the merges cancelled or summed away.
+    #[serde(skip)]
+    pub cancelled: u64,
     /// Its size over time, thinned evenly.
     #[serde(skip)]
     pub sizes: Vec<(u64, u64)>,
     #[serde(skip)]
-    by_worker: BTreeMap<u64, u64>,
+    by_worker: BTreeMap<u64, sample::Arrangement>,
 }
 
 #[derive(Clone, Default)]
@@ -64,23 +72,31 @@ impl Samples {
                 let sum = self.arrangements.entry(part.operator_id).or_default();
                 add(&mut sum.added, part.added);
                 add(&mut sum.merged, part.merged);
+                add(&mut sum.cancelled, part.cancelled);
+                // A trace that is dropped, as all are in the end, keeps its last size here.
                 if part.records > 0 {
-                    sum.resize(sample.timestamp, sample.local_worker, part.records);
+                    sum.resize(sample.timestamp, sample.local_worker, part);
                 }
             }
             _ => {}
         }
     }
 
-    pub fn finish(self) -> (BTreeMap<u64, Processor>, BTreeMap<u64, Arrangement>) {
+    pub fn finish(mut self) -> (BTreeMap<u64, Processor>, BTreeMap<u64, Arrangement>) {
+        for sum in self.arrangements.values_mut() {
+            for part in std::mem::take(&mut sum.by_worker).into_values() {
+                sum.batches = sum.batches.max(part.batches);
+                sum.handles = sum.handles.max(part.handles);
+            }
+        }
         (self.processors, self.arrangements)
     }
 }
 
 impl Arrangement {
-    fn resize(&mut self, time: u64, worker: u64, records: u64) {
-        let before = self.by_worker.insert(worker, records).unwrap_or(0);
-        self.records = self.records.saturating_sub(before).saturating_add(records);
+    fn resize(&mut self, time: u64, worker: u64, part: &sample::Arrangement) {
+        let before = self.by_worker.insert(worker, part.clone()).map_or(0, |it| it.records);
+        self.records = self.records.saturating_sub(before).saturating_add(part.records);
         self.peak_records = self.peak_records.max(self.records);
         self.sizes.push((time, self.records));
         let gap = |at: &usize| self.sizes[at + 1].0.saturating_sub(self.sizes[at - 1].0);

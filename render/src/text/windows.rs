@@ -3,8 +3,8 @@
 use std::io::{Result, Write};
 
 use tautline_analysis::catalog::short;
-use tautline_analysis::profile::{Profile, leader};
-use tautline_analysis::units::{capitalized, duration, percent, share};
+use tautline_analysis::profile::{Profile, Spread, leader};
+use tautline_analysis::units::{capitalized, count, duration, percent, share};
 use tautline_pag::{Usage, Window};
 use textwrap::core::display_width;
 
@@ -31,7 +31,7 @@ impl<'a> WindowTable<'a> {
             Some(_) => ("Window".into(), "Most participation"),
             None => (capitalized(&profile.catalog.engine.epoch), "Most of its path"),
         };
-        let start = table.start(&word, ["From", "Length", "Latency"].map(String::from));
+        let start = table.start(&word, ["From", "Length", "Latency", "Input"].map(String::from));
         writeln!(out, "\n{BOLD}{start}{led}{BOLD:#}")?;
         Ok(table)
     }
@@ -46,7 +46,8 @@ impl<'a> WindowTable<'a> {
             epoch => epoch.unwrap_or(index).to_string(),
         };
         let times = [Some(window.start_ns), Some(length), window.latency_ns];
-        let start = self.start(&name, times.map(|ns| or_dash(ns, duration)));
+        let [from, took, latency] = times.map(|ns| or_dash(ns, duration));
+        let start = self.start(&name, [from, took, latency, or_dash(window.input_records, count)]);
         let weight = |usage: &Usage| match window.epoch {
             Some(_) => share(usage.path_ns, length),
             None => usage.participation,
@@ -57,11 +58,16 @@ impl<'a> WindowTable<'a> {
         writeln!(out, "{start}{}", elided(&led, self.width.saturating_sub(display_width(&start))))
     }
 
-    /// The columns before the last. Latency has one only if the source says when input ended.
-    fn start(&self, name: &str, [from, length, latency]: [String; 3]) -> String {
-        let has_latency = self.profile.epochs.latency.count() > 0;
-        let latency = if has_latency { format!("{latency:>8} ") } else { String::new() };
+    /// The columns before the last. Latency and input have one only if the source states them.
+    fn start(&self, name: &str, [from, length, latency, input]: [String; 4]) -> String {
+        let column = |cell: String, known: &Spread| match known.count() {
+            0 => String::new(),
+            _ => format!("{cell:>8} "),
+        };
+        let epochs = &self.profile.epochs;
+        let (latency, input) =
+            (column(latency, &epochs.latency), column(input, &epochs.input_records));
         let name = padded(name, self.name_width.max(display_width(name)));
-        format!("{name} {from:>8} {length:>8} {latency} ")
+        format!("{name} {from:>8} {length:>8} {latency}{input} ")
     }
 }

@@ -1,0 +1,86 @@
+//! Epochs with so few records that their fixed cost outweighs that of the records.
+
+use tautline_logformat::ActivityType;
+use tautline_pag::{Change, Target};
+
+use super::savings::Savings;
+use super::{Finding, compaction, has_kind, next_step, progress, reduce};
+use crate::profile::{FixedCost, Profile};
+use crate::units::{counted, duration, percent, plural};
+
+const LEAST_EPOCHS: u64 = 100;
+/// The least share of an epoch's cost that must be fixed.
+const LEAST_FIXED: f64 = 0.6;
+/// From this share on, epochs ten times as large would still spend over a quarter on it.
+const MOSTLY_FIXED: f64 = 0.8;
+
+pub fn small_batches(profile: &Profile, earlier: &[Finding]) -> Vec<Finding> {
+    if profile.window_ns.is_some() || profile.epochs.length.count() < LEAST_EPOCHS {
+        return Vec::new();
+    }
+    let mut fixed = FixedCost::of(profile);
+    // Reading history or a large group again costs the same in every epoch too, but has its own cure.
+    if has_kind(earlier, compaction::KIND) || has_kind(earlier, reduce::KIND) {
+        fixed.line = None;
+    }
+    // Without arrangements, progress tracking is nearly all that an epoch costs in itself.
+    let is_only_progress = || {
+        !profile.catalog.channels.values().any(|channel| channel.arranged)
+            && !progress::progress_tracking(profile, &[]).is_empty()
+    };
+    if fixed.share() < LEAST_FIXED || is_only_progress() {
+        return Vec::new();
+    }
+    let factor: f64 = if fixed.share() >= MOSTLY_FIXED { 100.0 } else { 10.0 };
+    let epoch = &profile.catalog.engine.epoch;
+    let general =
+        "Feed more records before each advance of the input, such as all that have arrived.";
+    let mut finding = savings(profile, &fixed, factor).price(Finding {
+        kind: progress::SMALL_BATCHES.into(),
+        title: format!(
+            "The {} are too small: their fixed cost outweighs their records",
+            plural(epoch)
+        ),
+        evidence: evidence(profile, &fixed),
+        assumption: format!("each {epoch} took {factor} times as many records"),
+        next_step: next_step(profile, progress::SMALL_BATCHES, general),
+        ..Finding::default()
+    });
+    finding.changes.push(Change::Speedup(Target::Messages(ActivityType::ControlMessage), factor));
+    // A service that keeps up has small epochs for the sake of latency, and wastes nothing by that.
+    finding.wasteful.retain(|_| !profile.paced);
+    vec![finding]
+}
+
+fn savings<'a>(profile: &'a Profile, fixed: &FixedCost, factor: f64) -> Savings<'a> {
+    // What the line finds beyond the activations is taken from all the other work alike.
+    let beyond =
+        (fixed.share() - fixed.by_activations) / (1.0 - fixed.by_activations).max(f64::EPSILON);
+    let mut savings = Savings::new(profile);
+    for (&id, facts) in &profile.operators {
+        let first_ns = profile.epochs.series.first.operator(id).busy_ns as f64;
+        let variable_ns = fixed.variable_ns(id, facts);
+        let fixed_ns =
+            facts.busy_ns() as f64 - variable_ns + beyond * (variable_ns - first_ns).max(0.0);
+        savings.save(id, fixed_ns * (1.0 - 1.0 / factor));
+    }
+    savings
+}
+
+fn evidence(profile: &Profile, fixed: &FixedCost) -> String {
+    let (epochs, word) = (&profile.epochs, &profile.catalog.engine.epoch);
+    let size = match epochs.input_records.count() {
+        0 => String::new(),
+        _ => format!(" of {}", counted(epochs.input_records.median(), "record")),
+    };
+    let line = fixed.line.filter(|line| line.fixed_share >= fixed.by_activations).map(|line| {
+        let [epoch, record] = [line.epoch_ns, line.record_ns].map(|ns| duration(ns as u64));
+        format!(": each costs {epoch}, and {record} more for each record")
+    });
+    format!(
+        "Over {}{size}, {} of the busy time would be spent however few records they had{}.",
+        counted(epochs.length.count(), word),
+        percent(fixed.share()),
+        line.unwrap_or_default()
+    )
+}

@@ -1,0 +1,118 @@
+//! An arrangement whose history piles up, because a handle on its trace is never advanced.
+//!
+//! A handle holds back two things. Without physical compaction no batches merge, which their number
+//! shows. Without logical compaction they merge but nothing cancels. Data that really grows does
+//! not cancel either, so there a reader must also get steadily slower for the same output.
+
+use super::Finding;
+use super::dataflow::Dataflow;
+use super::savings::Savings;
+use crate::profile::{Arrangement, Period, Profile};
+use crate::units::{count, counted, share};
+
+pub const KIND: &str = "blocked_compaction";
+/// A trace that merges holds at most two batches for each power of two in its size.
+const LEAST_BATCHES: u64 = 100;
+const LEAST_EPOCHS: u64 = 50;
+/// Merges that cancel less than this share of the updates do not shrink.
+const LEAST_CANCELLED: f64 = 0.01;
+/// How many times its early cost a reader must reach, and how many times that of the run's second
+/// quarter. A deeper index and colder caches level off, and history does not.
+const SLOWDOWN: f64 = 2.0;
+const LATE_SLOWDOWN: f64 = 1.35;
+/// How much a reader's output may grow meanwhile.
+const SAME_OUTPUT: f64 = 1.2;
+
+/// The parts of the run whose costs are compared.
+struct Trend<'a> {
+    early: &'a Period,
+    second_quarter: Period,
+    last_quarter: Period,
+    after_first: Period,
+}
+
+pub fn blocked_compaction(profile: &Profile, _: &[Finding]) -> Vec<Finding> {
+    if profile.arrangements.is_empty() {
+        return Vec::new();
+    }
+    let series = &profile.epochs.series;
+    let trend = Trend {
+        early: &series.early,
+        second_quarter: series.quarter(1),
+        last_quarter: series.quarter(3),
+        after_first: series.after_first(),
+    };
+    let arrangements = profile.arrangements.iter();
+    let mut cases: Vec<_> =
+        arrangements.filter_map(|(&id, it)| examine(Dataflow(profile), &trend, id, it)).collect();
+    cases.sort_by_key(|(savings, _)| std::cmp::Reverse(savings.total_ns()));
+    cases.into_iter().map(|(savings, finding)| savings.price(finding)).collect()
+}
+
+fn examine<'a>(
+    flow: Dataflow<'a>,
+    trend: &Trend,
+    id: u64,
+    arrangement: &Arrangement,
+) -> Option<(Savings<'a>, Finding)> {
+    let (profile, catalog, mut readers) = (flow.0, &flow.0.catalog, flow.readers(id));
+    let per_record = |period: &Period, amount: u64| share(amount, period.operator(id).records_in);
+    let cost = |reader, period: &Period| per_record(period, period.operator(reader).busy_ns);
+    let has_trend =
+        trend.after_first.windows >= LEAST_EPOCHS && trend.early.operator(id).records_in > 0;
+    let slowdown =
+        |&reader: &u64| cost(reader, &trend.last_quarter) / cost(reader, trend.early).max(1.0);
+    let rereads_history = |reader: &u64| {
+        let output = |period: &Period| per_record(period, period.operator(*reader).records_out);
+        slowdown(reader) >= SLOWDOWN
+            && cost(*reader, &trend.last_quarter)
+                >= LATE_SLOWDOWN * cost(*reader, &trend.second_quarter)
+            && output(&trend.last_quarter) <= SAME_OUTPUT * output(&trend.second_quarter)
+            && output(&trend.last_quarter) > 0.0
+    };
+    // Each join and reduce holds a handle that it advances itself, and a reduce one on its output.
+    let holders = readers.iter().chain([&id]).filter(|&&it| flow.joins(it) || flow.reduces(it));
+    let is_held = arrangement.handles > holders.count() as u64;
+    let never_shrinks =
+        arrangement.merged > 0 && share(arrangement.cancelled, arrangement.added) < LEAST_CANCELLED;
+
+    let mut evidence = if arrangement.batches >= LEAST_BATCHES {
+        format!("It holds {} batches that were never merged.", count(arrangement.batches))
+    } else if is_held && never_shrinks && has_trend && readers.iter().any(rereads_history) {
+        format!(
+            "Its merges cancel nothing, so it has grown to {}.",
+            counted(arrangement.records, "update")
+        )
+    } else {
+        return None;
+    };
+    readers.sort_unstable();
+    readers.dedup();
+    let mut savings = Savings::new(profile);
+    // If history had piled up before the recording began, no epoch shows the cost without it.
+    if has_trend && arrangement.records <= arrangement.added.saturating_mul(2) {
+        let records = trend.after_first.operator(id).records_in as f64;
+        for &reader in &readers {
+            let healthy_ns = cost(reader, trend.early) * records;
+            savings.save(reader, trend.after_first.operator(reader).busy_ns as f64 - healthy_ns);
+        }
+        let slowed = readers.iter().filter(|reader| slowdown(reader) >= SLOWDOWN);
+        if let Some(reader) = slowed.max_by_key(|&&reader| flow.busy_ns(reader)) {
+            let (name, times) = (catalog.title(*reader), slowdown(reader));
+            evidence += &format!(" {name} reads it, and has become {times:.1} times as slow.");
+        }
+    }
+    let finding = Finding {
+        kind: KIND.into(),
+        title: format!("The arrangement in {} cannot compact its history", catalog.title(id)),
+        evidence,
+        assumption: "its readers stayed as fast as they began".into(),
+        next_step: "Find the handle that the program keeps on its trace. After each epoch, call \
+                    set_logical_compaction and set_physical_compaction on it, or else drop it."
+            .into(),
+        operator: Some(id),
+        warning: true,
+        ..Finding::default()
+    };
+    Some((savings, finding))
+}
