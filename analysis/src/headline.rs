@@ -1,5 +1,7 @@
 //! The answer in one sentence.
 
+mod circumstances;
+
 use tautline_logformat::ActivityType;
 use tautline_pag::{Charge, Usage};
 
@@ -22,13 +24,14 @@ pub fn headline(profile: &Profile) -> String {
             *share -= profile.share(ns);
         }
     }
-    match subject_of_run(profile, &parts) {
+    let usual = match subject_of_run(profile, &parts) {
         Some((subject, share)) if profile.is_led_by_participation() => {
             format!("{subject} has {} of the critical participation.", percent(share))
         }
         Some((subject, share)) => format!("{subject} is {} of the critical path.", percent(share)),
         None => "The run takes no time: all its records have one timestamp.".into(),
-    }
+    };
+    circumstances::retold(profile, usual)
 }
 
 /// A share of the path, or of the participation where that leads.

@@ -3,6 +3,7 @@
 #![forbid(unsafe_code)]
 
 mod options;
+mod scaling;
 
 // These modules serve `tautline-render` and the command. They are not part of the interface, and
 // may change in any release.

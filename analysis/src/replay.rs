@@ -5,11 +5,14 @@ use tautline_pag::{Change, Output, Prediction};
 
 use crate::findings;
 use crate::profile::{Profile, Spread};
+use crate::scaling::Scaling;
 use crate::stored::Session;
 
 pub struct Replay {
     /// Each change in words.
     pub changes: Vec<String>,
+    /// What a prediction for another number of workers takes for granted, in whole sentences.
+    pub assumptions: Vec<String>,
     /// Whether the input was held to its schedule.
     pub paced: bool,
     pub only_spreads: bool,
@@ -28,6 +31,7 @@ impl Replay {
     ) -> Result<Self> {
         let only_spreads = changes.iter().all(|(change, _)| matches!(change, Change::Spread(..)));
         let (changes, words) = changes.into_iter().unzip();
+        let Scaling { changes, assumptions } = Scaling::of(profile, changes)?;
         let mut scenario = findings::scenario(profile, changes);
         let (paced, mut windows) = (paced.unwrap_or(scenario.paced), Spread::default());
         (scenario.paced, scenario.find_path) = (paced, true);
@@ -38,6 +42,6 @@ impl Replay {
             Ok(())
         })?;
         let prediction = summary.predictions.pop().context("the replay gave no result")?;
-        Ok(Self { changes: words, paced, only_spreads, prediction, windows })
+        Ok(Self { changes: words, assumptions, paced, only_spreads, prediction, windows })
     }
 }

@@ -1,5 +1,6 @@
 //! Runs a benchmark and prints its table. Run `cargo build --release --workspace` first.
 
+mod advice;
 mod analysis;
 mod chrome;
 mod generate;
@@ -50,6 +51,8 @@ enum Benchmark {
         #[arg(long)]
         spin: bool,
     },
+    /// Check findings, headroom, other numbers of workers and the gate against reruns
+    Advice(advice::Args),
     /// Run a command, and print its CPU seconds, wall seconds and peak megabytes
     Cost { program: PathBuf, arguments: Vec<std::ffi::OsString> },
     /// Write a seeded recording
@@ -91,6 +94,7 @@ fn main() -> anyhow::Result<()> {
             live::latency()?.into_iter().chain(live::throughput(records)?).collect()
         }
         Benchmark::Predictions { repeats, spin } => return predictions::print(repeats, spin),
+        Benchmark::Advice(args) => args.rows()?,
         Benchmark::Cost { program, arguments } => {
             let cost = measure::cost(std::process::Command::new(program).args(arguments))?;
             println!("{:?}", [cost.cpu_s, cost.wall_s, cost.peak_mb]);

@@ -41,6 +41,10 @@ pub struct Args {
     #[arg(long)]
     bottleneck_moves: bool,
 
+    /// Alert when input comes faster than it is served
+    #[arg(long)]
+    falling_behind: bool,
+
     /// How many windows in a row those flags wait for [default: 1, and 5 for the bottleneck]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     hold: Option<u32>,
@@ -58,6 +62,7 @@ impl Args {
             ("--max-share", Measure::PathShare, self.max_share),
             ("--max-skew", Measure::Skew, self.max_skew),
             ("--bottleneck-moves", Measure::BottleneckMoves, self.bottleneck_moves.then_some(0.0)),
+            ("--falling-behind", Measure::FallingBehind, self.falling_behind.then_some(0.0)),
         ];
         let flagged: Vec<_> = (flags.into_iter())
             .filter_map(|(name, measure, level)| {

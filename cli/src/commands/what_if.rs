@@ -27,6 +27,7 @@ covers everything in it. Changes may be repeated, and are made together.
 Examples:
   tautline what-if run --speedup Join=2
   tautline what-if run --speedup Parse=10 --spread Join
+  tautline what-if run --workers 8
   tautline what-if run --speedup-worker 2=1.5 --speedup-link 0:1=4"
 )]
 pub struct WhatIf {
@@ -49,6 +50,11 @@ pub struct WhatIf {
     /// Share an operator's work evenly among the workers
     #[arg(long, group = "change", value_name = "OPERATOR")]
     spread: Vec<String>,
+
+    /// Run on this many workers, or for Spark on this many slots
+    #[arg(long, group = "change", value_name = "N")]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..=100_000))]
+    workers: Option<u32>,
 
     /// Whether input comes on a schedule that faster work does not move [default: detected]
     #[arg(long, value_name = "BOOL", num_args = 0..=1, default_missing_value = "true")]
@@ -103,6 +109,10 @@ impl WhatIf {
             let over = counted(workers as u64, &catalog.engine.worker);
             let words = format!("{} even over {over}", describe(profile, name));
             changes.push((Change::Spread(operators, workers), words));
+        }
+        if let Some(workers) = self.workers {
+            let words = counted(workers.into(), &catalog.engine.worker);
+            changes.push((Change::Workers(workers as usize), words));
         }
         Ok(changes)
     }

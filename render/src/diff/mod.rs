@@ -5,5 +5,6 @@ mod markdown;
 mod page;
 mod row;
 mod sentences;
+mod verdict;
 
 pub use page::Page;

@@ -11,6 +11,7 @@ use tautline_logformat::fact::Engine;
 
 use super::row::{Row, Verdict};
 use super::sentences::{cause, gate, headline, notes};
+use super::verdict;
 use crate::text::{self, BOLD};
 
 /// The most rows in a table of the path. The JSON has them all.
@@ -53,7 +54,7 @@ impl Page {
                 notes.push(format!("The JSON also has {left_out} of the path."));
             }
         }
-        let inputs = format!("From {} to {}.", it.before.input, it.after.input);
+        let inputs = verdict::inputs(it);
         let lead = [cause(it, &path), gate(it, engine), Some(printable(&inputs))];
         let tables = [
             Table::new("Overall", overall(it, engine)),

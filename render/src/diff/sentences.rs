@@ -7,6 +7,7 @@ use tautline_analysis::units::{capitalized, duration, percent, plural};
 use tautline_logformat::fact::Engine;
 
 use super::row::{Row, signed};
+use super::verdict;
 
 /// Such as `42% longer, from 452 ms to 640 ms`.
 fn movement(change: &Change) -> String {
@@ -20,6 +21,9 @@ fn movement(change: &Change) -> String {
 }
 
 pub fn headline(it: &Comparison, engine: &Engine) -> String {
+    if let Some(verdict) = verdict::incomplete(it).or_else(|| verdict::of_sets(it, engine)) {
+        return verdict;
+    }
     let is_notable =
         |it: &Change| !it.within_noise && it.change_ns.unsigned_abs() > it.before_ns / 200;
     let median = it.latency.as_ref().map(|latency| latency.median).filter(is_notable);
@@ -41,12 +45,15 @@ pub fn headline(it: &Comparison, engine: &Engine) -> String {
 pub fn cause(it: &Comparison, path: &[Row]) -> Option<String> {
     let changes = [Some(it.duration), it.latency.as_ref().map(|latency| latency.median)];
     let direction = changes.into_iter().flatten().find(|it| !it.within_noise)?.change_ns.signum();
-    let row = path.iter().find(|row| row.verdict.direction() == direction)?;
+    let row = path.iter().find(|row| it.complete && row.verdict.direction() == direction)?;
     let verb = if direction > 0 { "adds the most to" } else { "takes the most off" };
     Some(format!("{} {verb} the critical path: {}.", row.title, signed(row.change.change_ns)))
 }
 
 pub fn gate(it: &Comparison, engine: &Engine) -> Option<String> {
+    if !it.passed && !it.complete {
+        return Some("Failed: an incomplete run never passes.".into());
+    }
     let flawed = (!it.passed).then(|| "Failed: a trace has problems.".to_owned());
     let Some(limit) = it.fail_above else { return flawed };
     let shown = format!("{}%", (limit * 1e6).round() / 1e4);
@@ -66,8 +73,8 @@ pub fn gate(it: &Comparison, engine: &Engine) -> Option<String> {
 
 pub fn notes(it: &Comparison, engine: &Engine) -> Vec<String> {
     let (before, after, epochs) = (&it.before, &it.after, plural(&engine.epoch));
-    let mut notes = Vec::new();
-    if before.epochs.min(after.epochs) < LEAST_EPOCHS {
+    let mut notes = verdict::notes(it);
+    if before.epochs.min(after.epochs) < LEAST_EPOCHS && it.duration.interval.is_none() {
         notes.push(format!(
             "Noise cannot be judged from the {epochs}, since a run has fewer than {LEAST_EPOCHS}. \
              A small change may be chance."

@@ -1,6 +1,7 @@
 //! The JSON results. `docs/json.md` describes them. Fields may be added, and never change.
 
 mod alert;
+mod epochs;
 mod lists;
 mod operators;
 mod streamed;
@@ -13,7 +14,7 @@ pub use operators::Operator;
 use serde::Serialize;
 pub use streamed::Streamed;
 use tautline_analysis::findings::{Advice, Doubling, Finding};
-use tautline_analysis::profile::{Processor, Profile};
+use tautline_analysis::profile::{Load, Processor, Profile};
 use tautline_analysis::stored::Shift;
 use tautline_logformat::Problem;
 pub use what_if::WhatIf;
@@ -50,6 +51,7 @@ pub struct Analysis<'a> {
     participation: Lists,
     windowing: Windowing,
     timing: Timing,
+    load: Load,
     pub operators: Vec<Operator>,
     worker_details: Vec<Worker<'a>>,
     waits: Waits,
@@ -143,6 +145,7 @@ impl<'a> Analysis<'a> {
                 paced: profile.paced,
             },
             timing: Timing::new(profile),
+            load: Load::of(profile),
             operators: profile
                 .ranked_operators()
                 .into_iter()

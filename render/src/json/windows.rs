@@ -2,11 +2,12 @@
 
 use serde::Serialize;
 use tautline_analysis::catalog::Catalog;
-use tautline_analysis::profile::{self, Profile, Spread};
+use tautline_analysis::profile::{self, Pause, Profile, Spread};
 use tautline_logformat::ActivityType;
 use tautline_pag::Window;
 
 use super::Lists;
+use super::epochs::{Input, Phase};
 
 /// One epoch, or one fixed window.
 #[derive(Clone, Serialize)]
@@ -17,6 +18,8 @@ pub struct Epoch {
     start_ns: u64,
     end_ns: u64,
     latency_ns: Option<u64>,
+    #[serde(flatten)]
+    input: Input,
     critical_path: Lists,
     #[serde(skip_serializing_if = "Option::is_none")]
     participation: Option<Lists>,
@@ -37,6 +40,7 @@ impl Epoch {
             start_ns: window.start_ns,
             end_ns: window.end_ns,
             latency_ns: window.latency_ns,
+            input: Input::new(window),
             critical_path: Lists::path(&window.usage, catalog),
             participation: None,
         }
@@ -52,6 +56,7 @@ impl Epoch {
             start_ns: summary.start_ns,
             end_ns: summary.end_ns,
             latency_ns: None,
+            input: Input::default(),
             critical_path: Lists::path(&summary.usage, catalog),
             participation: Some(Lists::participation(&summary.usage, catalog)),
         })
@@ -83,6 +88,9 @@ pub struct Timing {
     latency: Option<Quantiles>,
     slowest: Vec<Epoch>,
     typical: Option<Epoch>,
+    queued: Option<Quantiles>,
+    pauses: Vec<Pause>,
+    phases: Vec<Phase>,
 }
 
 impl Timing {
@@ -95,6 +103,9 @@ impl Timing {
             latency: Quantiles::new(&epochs.latency),
             slowest: epochs.slowest.iter().map(brief).collect(),
             typical: epochs.typical().map(brief),
+            queued: Quantiles::new(&epochs.queued),
+            pauses: epochs.pauses.clone(),
+            phases: Phase::all(profile),
         }
     }
 }

@@ -6,7 +6,7 @@ use tautline_analysis::profile::{Chain, Profile};
 use tautline_analysis::units::{capitalized, duration, percent, share};
 
 use super::style::{BOLD, or_dash, wrapped};
-use super::table;
+use super::{epochs, table};
 
 pub fn chain(out: &mut dyn Write, profile: &Profile, chain: &Chain) -> Result<()> {
     let (catalog, length) = (&profile.catalog, chain.end_ns - chain.start_ns);
@@ -14,6 +14,9 @@ pub fn chain(out: &mut dyn Write, profile: &Profile, chain: &Chain) -> Result<()
     let [took, median] = [length, profile.epochs.length.median()].map(duration);
     let lead = format!("{name} took {took}, where the median is {median}.");
     wrapped(out, "", &format!("{BOLD}{lead}{BOLD:#} Each step waited for the one above."))?;
+    for size in epochs::sizes(profile, &chain.window) {
+        wrapped(out, "", &format!("It had {size}."))?;
+    }
     writeln!(out)?;
     let rows = chain.steps.iter().map(|step| {
         vec![

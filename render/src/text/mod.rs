@@ -1,6 +1,7 @@
 //! Results for a terminal. Whatever comes from a trace passes through `printable` first.
 
 mod chain;
+mod epochs;
 mod operators;
 mod overview;
 mod style;

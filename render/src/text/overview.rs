@@ -6,16 +6,15 @@ use std::io::{Result, Write};
 use tautline_analysis::catalog::printable;
 use tautline_analysis::findings::Advice;
 use tautline_analysis::headline::headline;
-use tautline_analysis::profile::{Breakdown, Profile, Spread, leader, slowness};
+use tautline_analysis::profile::{Breakdown, Profile, leader};
 use tautline_analysis::units::{self, capitalized, counted, duration, percent, plural, share};
-use tautline_logformat::{ActivityType, Problem};
-use tautline_pag::Window;
+use tautline_logformat::Problem;
 use textwrap::core::display_width;
 
+use super::epochs;
 use super::operators::leader_bars;
 use super::style::{BAD, BOLD, DIM, GOOD, WARN, instead, width, wrapped};
 
-const SLOWEST: usize = 2;
 /// The width of the labels at the left.
 const LABEL: usize = 12;
 
@@ -28,7 +27,7 @@ pub fn overview(out: &mut dyn Write, profile: &Profile, advice: &Advice) -> Resu
         writeln!(out)?;
         shares(out, profile)?;
         blocked(out, profile)?;
-        windows(out, profile)?;
+        epochs::lines(profile).iter().try_for_each(|(label, text)| line(out, label, text))?;
     }
     problems(out, &profile.problems)?;
     findings(out, profile, advice)
@@ -120,53 +119,6 @@ fn blocked(out: &mut dyn Write, profile: &Profile) -> Result<()> {
     line(out, "blocked", &format!("{} in all, {most} of it behind {cause}", duration(all)))
 }
 
-fn windows(out: &mut dyn Write, profile: &Profile) -> Result<()> {
-    let (epochs, word) = (&profile.epochs, &profile.catalog.engine.epoch);
-    if let Some(length) = profile.window_ns {
-        let why = match profile.only_epoch {
-            Some(_) if word == "epoch" => {
-                ": no epoch ever advanced, so fixed windows stand in".into()
-            }
-            Some(_) => format!(": the run is one {word}, so fixed windows stand in"),
-            None => String::new(),
-        };
-        let windows = format!("{} of {}{why}", epochs.length.count(), duration(length));
-        return line(out, "windows", &windows);
-    }
-    let spread = |name, spread: &Spread| {
-        format!("{name} median {}, p99 {}", duration(spread.median()), duration(spread.p99()))
-    };
-    let count = epochs.length.count();
-    let mut text = format!("{}: {}", units::count(count), spread("length", &epochs.length));
-    if epochs.latency.count() > 0 {
-        text += &format!("; {}", spread("latency", &epochs.latency));
-    }
-    line(out, &plural(word), &text)?;
-    for (rank, window) in epochs.slowest.iter().take(SLOWEST).enumerate().filter(|_| count > 1) {
-        line(out, if rank == 0 { "slowest" } else { "" }, &slow_window(profile, window))?;
-    }
-    Ok(())
-}
-
-fn slow_window(profile: &Profile, window: &Window) -> String {
-    let name = match window.epoch {
-        Some(epoch) => profile.catalog.epoch(epoch),
-        None => format!("from {}", duration(window.start_ns)),
-    };
-    let mut text = format!("{name}: {}", duration(slowness(window)));
-    // The wait for the input comes before the latency, and does not explain it.
-    let parts = (window.usage.iter())
-        .filter(|it| window.latency_ns.is_none() || it.charge.activity() != ActivityType::Waiting)
-        .map(|it| (it.charge, it.path_ns));
-    if let Some((charge, ns)) = leader(parts) {
-        if ns > slowness(window) {
-            text += &format!(" in a window of {}", duration(window.length_ns()));
-        }
-        text += &format!(", with {} of {}", duration(ns), profile.catalog.describe(&charge));
-    }
-    text
-}
-
 pub fn problems(out: &mut dyn Write, problems: &[Problem]) -> Result<()> {
     if !problems.is_empty() {
         writeln!(out, "\n{BOLD}Problems{BOLD:#}")?;
@@ -188,8 +140,13 @@ fn findings(out: &mut dyn Write, profile: &Profile, advice: &Advice) -> Result<(
         let claim = format!("{BOLD}{}.{BOLD:#} {}", finding.title, finding.evidence);
         wrapped(out, &format!("{number}. "), &claim)?;
         if let Some(gain) = finding.gain_ns {
-            let gain = format!("{} ({})", duration(gain), percent(profile.share(gain)));
+            let gain = match finding.busy_gain {
+                Some(share) => format!("{} of the busy time", percent(share)),
+                None => format!("{} ({})", duration(gain), percent(profile.share(gain))),
+            };
             wrapped(out, "   Gain: ", &format!("{GOOD}{gain}{GOOD:#} if {}.", finding.assumption))?;
+        } else if !finding.has_price() {
+            wrapped(out, "   Gain: ", "cannot be known from this run.")?;
         }
         wrapped(out, "   Next: ", &finding.next_step)?;
     }

@@ -29,6 +29,7 @@ pub fn what_if(out: &mut dyn Write, profile: &Profile, replay: &Replay) -> Resul
         let share = percent(share);
         wrapped(out, "", &format!("{next} would then lead the critical path, with {share}."))?;
     }
+    replay.assumptions.iter().try_for_each(|assumption| wrapped(out, "", assumption))?;
     if let Some(caveat) = pacing(profile, replay) {
         wrapped(out, "", caveat)?;
     }
