@@ -37,7 +37,7 @@ fn lengths(profile: &Profile) -> String {
     let lengths = format!("{}: {}", count(epochs.length.count()), spread("length", &epochs.length));
     let start = match (epochs.latency.count(), epochs.queued.count()) {
         (0, _) => return lengths,
-        (_, 0) => "the end of input, with no queue before it",
+        (_, 0) => "the end of input, not its arrival",
         _ => "the input's arrival",
     };
     format!("{lengths}; {}, from {start}", spread("latency", &epochs.latency))
