@@ -22,6 +22,8 @@ pub mod headline;
 #[doc(hidden)]
 pub mod live;
 #[doc(hidden)]
+pub mod pipeline;
+#[doc(hidden)]
 pub mod profile;
 #[doc(hidden)]
 pub mod replay;

@@ -3,6 +3,10 @@
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
+use tautline_pag::{Config, Windows};
+
+use crate::catalog::Catalog;
+
 /// How to analyse a run. The default analyses all of it, epoch by epoch.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
@@ -21,7 +25,8 @@ pub struct Options {
     pub no_clock_correction: bool,
     /// Keeps the copies of a dataflow that is built again and again apart, instead of summing them.
     pub each_dataflow: bool,
-    /// The number of analysis threads. The answer does not depend on it.
+    /// The number of analysis threads, on which the answer does not depend. The default is every
+    /// core for a large trace, and one for a small trace or a live stream.
     pub threads: Option<usize>,
 }
 
@@ -33,5 +38,14 @@ impl Options {
         anyhow::ensure!(self.window != Some(Duration::ZERO), "a window must be longer than zero");
         anyhow::ensure!(self.threads != Some(0), "an analysis needs at least one thread");
         Ok(())
+    }
+
+    /// The dataflow's settings for a whole run of these `workers`.
+    pub(crate) fn config(&self, workers: impl Iterator<Item = u64>, catalog: &Catalog) -> Config {
+        let mut config = Config::new(workers);
+        let needed = catalog.engine.horizon_ns.map(Duration::from_nanos).unwrap_or_default();
+        config.horizon = self.horizon.unwrap_or(config.horizon.max(needed));
+        config.windows = self.window.map_or(Windows::Epochs, Windows::Fixed);
+        config
     }
 }

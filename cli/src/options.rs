@@ -54,7 +54,7 @@ pub struct Analysis {
     #[arg(long)]
     pub each_dataflow: bool,
 
-    /// Analysis threads [default: 1]
+    /// Analysis threads [default: every core, for a large input]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=256))]
     pub threads: Option<u16>,
 

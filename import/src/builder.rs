@@ -9,7 +9,7 @@ use tautline_logformat::recording::{Block, BlockBuilder};
 use tautline_logformat::{Event, Fact, MAX_WORKERS, Problem, ProblemKind, Sample};
 
 use crate::facts::Facts;
-use crate::trace::{Place, Store};
+use crate::trace::{Store, StoredBlock};
 use crate::{Error, Options, Stream, Trace};
 
 /// A worker gets a block of its own from this many records on. A block's tables are not small.
@@ -38,7 +38,7 @@ struct Timeline {
 #[derive(Default)]
 struct Blocks {
     open: BlockBuilder,
-    written: Vec<Place>,
+    written: Vec<StoredBlock>,
     last: (u64, u64),
 }
 
@@ -137,7 +137,7 @@ impl Builder {
                 streams.push(Stream { worker, header: None, blocks, repeats: Default::default() });
             }
         }
-        let problems = if self.options.includes(0) { self.problems } else { Vec::new() };
+        let problems = if self.options.is_first_share() { self.problems } else { Vec::new() };
         Ok(Trace { streams, facts: self.facts.into_vec(), problems })
     }
 }
@@ -169,7 +169,7 @@ impl Timeline {
         Ok(())
     }
 
-    fn finish(mut self, worker: u64, store: &Arc<Store>) -> Result<Vec<Place>, Error> {
+    fn finish(mut self, worker: u64, store: &Arc<Store>) -> Result<Vec<StoredBlock>, Error> {
         let failed = |error| Error::new(&store.path, error);
         if let Some(blocks) = self.blocks.take() {
             let blocks = blocks.finish(store).map_err(failed)?;
@@ -218,7 +218,7 @@ impl Blocks {
         Ok(())
     }
 
-    fn finish(mut self, store: &Arc<Store>) -> io::Result<Vec<Place>> {
+    fn finish(mut self, store: &Arc<Store>) -> io::Result<Vec<StoredBlock>> {
         if !self.open.is_empty() {
             self.write(store)?;
         }

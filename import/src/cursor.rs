@@ -31,8 +31,8 @@ impl Stream {
 impl<'a> Cursor<'a> {
     fn new(stream: &'a Stream) -> Self {
         let mut least_epochs = vec![u64::MAX; stream.blocks.len() + 1];
-        for (index, place) in stream.blocks.iter().enumerate().rev() {
-            let own = if place.extent.records > 0 { place.extent.min_epoch } else { u64::MAX };
+        for (index, stored) in stream.blocks.iter().enumerate().rev() {
+            let own = if stored.extent.records > 0 { stored.extent.min_epoch } else { u64::MAX };
             least_epochs[index] = own.min(least_epochs[index + 1]);
         }
         Self {
@@ -51,8 +51,9 @@ impl<'a> Cursor<'a> {
     /// The unread records and samples with timestamps up to and including `time`.
     pub fn read_through(&mut self, time: u64) -> Result<(Vec<Event>, Vec<Sample>), Error> {
         let blocks = &self.stream.blocks[self.next_block..];
-        let due = blocks.iter().take_while(|place| place.extent.first_time <= time).count();
-        let records: usize = blocks[..due].iter().map(|place| place.extent.records as usize).sum();
+        let due = blocks.iter().take_while(|stored| stored.extent.first_time <= time).count();
+        let records: usize =
+            blocks[..due].iter().map(|stored| stored.extent.records as usize).sum();
         let mut events = Vec::new();
         events.try_reserve(self.due(time) + records).map_err(|_| {
             let cause = format!("{records} records at once do not fit in memory");
@@ -63,10 +64,10 @@ impl<'a> Cursor<'a> {
             let due = self.due(time);
             events.extend_from_slice(&self.events[self.read..][..due]);
             self.read += due;
-            let Some(place) = self.stream.blocks.get(self.next_block) else { break };
+            let Some(stored) = self.stream.blocks.get(self.next_block) else { break };
             if self.read < self.events.len() {
                 break;
-            } else if place.extent.last_time <= time {
+            } else if stored.extent.last_time <= time {
                 self.decode_next(&mut events)?;
             } else {
                 let mut block = std::mem::take(&mut self.events);
@@ -88,7 +89,7 @@ impl<'a> Cursor<'a> {
     pub fn skip_to(&mut self, time: u64) {
         if self.next_block == 0 {
             let blocks = self.stream.blocks.iter();
-            self.next_block = blocks.take_while(|place| place.extent.last_time < time).count();
+            self.next_block = blocks.take_while(|stored| stored.extent.last_time < time).count();
         }
     }
 
@@ -110,16 +111,16 @@ impl<'a> Cursor<'a> {
     }
 
     fn decode_next(&mut self, events: &mut Vec<Event>) -> Result<(), Error> {
-        let place = &self.stream.blocks[self.next_block];
+        let stored = &self.stream.blocks[self.next_block];
         self.next_block += 1;
-        let path = &place.store.path;
-        place.read(&mut self.bytes).map_err(|error| Error::new(path, error))?;
+        let path = &stored.store.path;
+        stored.read(&mut self.bytes).map_err(|error| Error::new(path, error))?;
         let block = Block::parse(&self.bytes)
-            .filter(|block| block.extent() == place.extent)
+            .filter(|block| block.extent() == stored.extent)
             .ok_or_else(|| Error::new(path, "it changed while it was being read"))?;
         self.decoder
             .decode(&block, events, &mut self.samples)
-            .and_then(|()| if place.gap_follows { self.decoder.gap(events) } else { Ok(()) })
+            .and_then(|()| if stored.gap_follows { self.decoder.gap(events) } else { Ok(()) })
             .map_err(|error| Error::new(path, error))
     }
 }

@@ -9,6 +9,7 @@ use tautline_logformat::Fact;
 /// The most operators, channels, epochs and workers that one run may name, in all.
 const MAX_NAMES: usize = 1 << 24;
 
+/// A run's facts, in the order in which their subjects first came up.
 #[derive(Default)]
 pub struct Facts {
     list: Vec<Fact>,
@@ -27,10 +28,9 @@ enum Subject {
     Other(String),
 }
 
-impl Facts {
-    /// Adds `fact`, in place of any earlier one about the same thing.
-    pub fn add(&mut self, fact: Fact) -> io::Result<()> {
-        let subject = match &fact {
+impl Subject {
+    fn of(fact: &Fact) -> Self {
+        match fact {
             Fact::Engine(_) => Subject::Engine,
             Fact::Worker(worker) => Subject::Worker(worker.worker),
             Fact::Operator(operator) => Subject::Operator(operator.operator_id),
@@ -38,8 +38,14 @@ impl Facts {
             Fact::Epoch(epoch) => Subject::Epoch(epoch.epoch),
             Fact::TaskSet(set) => Subject::Tasks(set.id, set.offset),
             other => Subject::Other(format!("{other:?}")),
-        };
-        match self.places.entry(subject) {
+        }
+    }
+}
+
+impl Facts {
+    /// Adds `fact`, in place of any earlier one about the same thing.
+    pub fn add(&mut self, fact: Fact) -> io::Result<()> {
+        match self.places.entry(Subject::of(&fact)) {
             Entry::Occupied(place) => self.list[*place.get()] = fact,
             Entry::Vacant(_) if self.list.len() == MAX_NAMES => {
                 let cause = format!("it has more than the limit of {MAX_NAMES} names");
@@ -58,7 +64,17 @@ impl Facts {
         self.places.get(&Subject::Worker(worker)).map(|&place| &self.list[place])
     }
 
-    /// The facts, in the order in which their subjects first came up.
+    /// Whether adding `fact` would change nothing.
+    pub fn contains(&self, fact: &Fact) -> bool {
+        self.places.get(&Subject::of(fact)).is_some_and(|&place| self.list[place] == *fact)
+    }
+
+    /// The facts so far.
+    pub fn as_slice(&self) -> &[Fact] {
+        &self.list
+    }
+
+    /// The facts.
     pub fn into_vec(self) -> Vec<Fact> {
         self.list
     }

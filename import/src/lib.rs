@@ -26,6 +26,8 @@ mod repeats;
 mod snailtrail;
 mod spans;
 mod spark;
+#[doc(hidden)]
+pub mod stream;
 mod tally;
 pub mod text;
 mod trace;

@@ -4,10 +4,12 @@ use tautline_logformat::{Problem, ProblemKind};
 
 use crate::builder::Builder;
 
-#[derive(Default)]
+/// One problem for each kind. The first message of a kind stands for the later cases.
+#[derive(Clone, Default)]
 pub struct Tally(Vec<Problem>);
 
 impl Tally {
+    /// Counts one case.
     pub fn count(&mut self, kind: ProblemKind, message: impl FnOnce() -> String) {
         self.add(kind, 1, message);
     }
@@ -21,12 +23,18 @@ impl Tally {
         }
     }
 
+    /// Counts the cases of `problem`.
+    pub fn add_problem(&mut self, problem: Problem) {
+        self.add(problem.kind, problem.count, || problem.message);
+    }
+
+    /// The problems, the gravest first.
     pub fn into_problems(mut self) -> Vec<Problem> {
         self.0.sort_by_key(|problem| problem.kind);
         self.0
     }
 
-    pub fn write(self, builder: &mut Builder) {
+    pub(crate) fn write(self, builder: &mut Builder) {
         self.into_problems().into_iter().for_each(|problem| builder.problem(problem));
     }
 }

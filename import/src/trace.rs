@@ -30,20 +30,20 @@ pub struct Stream {
     pub worker: u64,
     /// The header of its recording, if it came from one.
     pub header: Option<Header>,
-    pub(crate) blocks: Vec<Place>,
+    pub(crate) blocks: Vec<StoredBlock>,
     pub(crate) repeats: Arc<Repeats>,
 }
 
 impl Stream {
     /// What each block with records covers, in order.
     pub fn extents(&self) -> impl DoubleEndedIterator<Item = Extent> + '_ {
-        self.blocks.iter().map(|place| place.extent).filter(|extent| extent.records > 0)
+        self.blocks.iter().map(|stored| stored.extent).filter(|extent| extent.records > 0)
     }
 }
 
 /// Where one block is stored.
 #[derive(Debug)]
-pub(crate) struct Place {
+pub(crate) struct StoredBlock {
     pub store: Arc<Store>,
     pub offset: u64,
     pub bytes: u32,
@@ -70,13 +70,13 @@ impl Store {
     }
 
     /// Adds `block` to a temporary file.
-    pub fn append(self: &Arc<Self>, block: &Block<'_>) -> io::Result<Place> {
+    pub fn append(self: &Arc<Self>, block: &Block<'_>) -> io::Result<StoredBlock> {
         let file = self.spill.as_ref().ok_or(io::ErrorKind::ReadOnlyFilesystem)?;
         let mut file = file.lock().unwrap_or_else(PoisonError::into_inner);
         let offset = file.seek(SeekFrom::End(0))?;
         file.write_all(block.bytes()).map_err(spill_error)?;
         let (bytes, extent) = (block.bytes().len() as u32, block.extent());
-        Ok(Place { store: self.clone(), offset, bytes, extent, gap_follows: false })
+        Ok(StoredBlock { store: self.clone(), offset, bytes, extent, gap_follows: false })
     }
 }
 
@@ -89,7 +89,7 @@ fn spill_error(error: io::Error) -> io::Error {
     io::Error::new(error.kind(), message)
 }
 
-impl Place {
+impl StoredBlock {
     pub fn read(&self, buffer: &mut Vec<u8>) -> io::Result<()> {
         buffer.resize(self.bytes as usize, 0);
         let mut read = |mut file: &File| {

@@ -1,160 +1,165 @@
-//! The analysis threads. Thread 0 takes each cut from the intake and feeds the dataflow.
+//! Feeding the intake's deliveries to the analysis dataflow, as soon as the run has started.
 
-use std::collections::VecDeque;
-use std::sync::mpsc::{self, Receiver, SyncSender};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
+use tautline_logformat::Sample;
 use tautline_logformat::sample::Reading;
-use tautline_logformat::{Pair, Sample};
-use tautline_pag::{Config, Output, Placement, Slice, Slicer, Time};
-use timely::communication::WorkerGuards;
-use timely::dataflow::channels::pact::Pipeline;
-use timely::dataflow::operators::{Operator, Probe};
-use timely::dataflow::{InputHandle, ProbeHandle};
-use timely::worker::Worker;
+use tautline_pag::{Config, Cut, Output, Placement, Run, Slice, Time, Windows};
 
-use super::intake::{Cut, Intake, Piece};
+use super::intake::{Delivery, Excerpt, Intake, Segment};
 use super::save::Saver;
+use crate::pipeline::cuts::CutPoint;
+use crate::pipeline::{Dataflow, Feed, Origin, Timebase, local_network};
 use crate::sync::lock;
 
-/// How often the intake is asked for a cut when none is waiting.
-const BEAT: Duration = Duration::from_millis(10);
-/// Cuts that may be under way at once on several threads. One thread takes them one by one.
-const CUTS_AHEAD: usize = 8;
-/// Batches of outputs that may wait to be shown.
-const OUTPUTS_AHEAD: usize = 64;
+/// How often the intake is asked for a delivery when none is waiting.
+const POLL: Duration = Duration::from_millis(10);
+/// How long an epoch may stay open before windows of a second stand in for it.
+const LONGEST_EPOCH: Duration = Duration::from_secs(5);
 
+/// The analysis of an intake's streams. Dropping it ends the run, and completes the saved stream.
 pub struct Analysis {
-    /// The last of them is the summary, after [`Intake::finish`].
-    pub outputs: Receiver<Vec<Output>>,
     intake: Arc<Intake>,
-    origin: Arc<OnceLock<u64>>,
-    threads: Option<WorkerGuards<()>>,
+    /// The saver waits here until the dataflow starts.
+    saver: Option<Saver>,
+    keep_graph: bool,
+    dataflow: Option<Dataflow>,
 }
 
 impl Analysis {
-    pub fn start(
-        config: Config,
-        threads: usize,
-        intake: Arc<Intake>,
-        saver: Option<Saver>,
-    ) -> Result<Self> {
-        let (results, outputs) = mpsc::sync_channel(OUTPUTS_AHEAD);
-        let origin = Arc::<OnceLock<u64>>::default();
-        let placement = Placement::in_turn(&config, threads);
-        let slicer = Slicer::new(&config, &placement);
-        let feeder = Feeder { intake: intake.clone(), slicer, saver, origin: origin.clone() };
-        let feeder = Mutex::new(Some(feeder));
-        let timely = match threads {
-            1 => timely::Config::thread(),
-            _ => timely::Config::process(threads),
-        };
-        let threads = timely::execute(timely, move |worker| {
-            let feeder = lock(&feeder).take_if(|_| worker.index() == 0);
-            work(worker, (&config, &placement), feeder, results.clone());
-        });
-        let threads = threads.map_err(|why| anyhow!("cannot start the analysis threads: {why}"))?;
-        Ok(Self { outputs, intake, origin, threads: Some(threads) })
+    /// With `keep_graph`, the outputs include the graph.
+    pub fn new(intake: Arc<Intake>, saver: Option<Saver>, keep_graph: bool) -> Self {
+        Self { intake, saver, keep_graph, dataflow: None }
     }
 
-    /// The time of the first record, from which the outputs count.
-    pub fn origin(&self) -> u64 {
-        self.origin.get().copied().unwrap_or(0)
+    /// The dataflow's settings, from what the streams have said so far.
+    pub fn config(&self) -> Config {
+        let workers = self.intake.run().map_or(0, |run| run.workers);
+        let mut config = self.intake.options().config(0..workers, &self.intake.catalog());
+        if config.windows == Windows::Epochs {
+            config.windows = Windows::EpochsUnlessStalled(LONGEST_EPOCH);
+        }
+        config.keep_graph = self.keep_graph;
+        config
+    }
+
+    /// The next outputs, or none if they take longer than `patience`. The summary is the last, and
+    /// comes after [`Intake::finish`].
+    pub fn outputs(&mut self, patience: Duration) -> Result<Vec<Output>> {
+        if self.dataflow.is_none() {
+            self.dataflow = self.intake.start()?.map(|base| self.start(base)).transpose()?;
+        }
+        let Some(dataflow) = &self.dataflow else {
+            std::thread::sleep(patience.min(POLL));
+            return Ok(Vec::new());
+        };
+        let mut outputs = dataflow.outputs(patience)?;
+        if let Some(Output::Summary(summary)) = outputs.last_mut() {
+            self.intake.sum_first_repeats(summary);
+        }
+        Ok(outputs)
+    }
+
+    fn start(&mut self, timebase: Timebase) -> Result<Dataflow> {
+        let (config, threads) = (self.config(), self.intake.options().threads.unwrap_or(1));
+        let placement = Placement::in_turn(&config, threads);
+        let feeder = Mutex::new(Some(Feeder {
+            intake: self.intake.clone(),
+            saver: self.saver.take(),
+            origins: timebase.origins,
+            threads,
+            cuts: 0,
+            latest: 0,
+        }));
+        // Thread 0 feeds the slices of all threads, because one delivery holds every worker's.
+        Dataflow::start(local_network(threads)?, config, placement, move |feed| {
+            let feeder = lock(&feeder).take_if(|_| feed.thread() == 0);
+            feeder?.run(feed);
+            None
+        })
     }
 }
 
 impl Drop for Analysis {
-    /// Ends the run, and waits for the threads and so for the saved stream.
     fn drop(&mut self) {
         self.intake.finish();
-        self.outputs.iter().for_each(drop);
-        self.threads.take();
     }
-}
-
-fn work(
-    worker: &mut Worker,
-    (config, placement): (&Config, &Placement),
-    feeder: Option<Feeder>,
-    results: SyncSender<Vec<Output>>,
-) {
-    let (mut input, probe) = (InputHandle::new(), ProbeHandle::new());
-    worker.dataflow(|scope| {
-        let outputs = tautline_pag::analyze_slices(input.to_stream(scope), config, placement);
-        outputs.probe_with(&probe).sink(Pipeline, "Results", move |(input, _)| {
-            input.for_each(|_, outputs| drop(results.send(std::mem::take(outputs))));
-        });
-    });
-    let Some(mut feeder) = feeder else { return };
-    let ahead = if worker.peers() == 1 { 0 } else { CUTS_AHEAD };
-    let mut under_way = VecDeque::new();
-    loop {
-        let mut due = Instant::now() + BEAT;
-        if let Some(cut) = feeder.intake.cut() {
-            let (last, next) = (cut.last, time_after(&cut).max(*input.time()));
-            if cut.more {
-                due -= BEAT;
-            }
-            feeder.slice(cut).into_iter().for_each(|slice| input.send(slice));
-            if last {
-                return;
-            }
-            input.advance_to(next);
-            under_way.push_back(next);
-            worker.step();
-            if under_way.len() > ahead
-                && let Some(time) = under_way.pop_front()
-            {
-                worker.step_or_park_while(None, || probe.less_than(&time));
-            }
-        }
-        while let Some(left) = due.checked_duration_since(Instant::now()) {
-            worker.step_or_park(Some(left));
-        }
-    }
-}
-
-/// When the slices of the next cut enter the dataflow.
-fn time_after(cut: &Cut) -> Time {
-    let epochs = cut.shares.iter().map(|share| share.next_epoch);
-    Pair(epochs.min().unwrap_or(0), Duration::from_nanos(cut.through + 1))
 }
 
 struct Feeder {
     intake: Arc<Intake>,
-    slicer: Slicer,
     saver: Option<Saver>,
-    origin: Arc<OnceLock<u64>>,
+    /// For each worker.
+    origins: Vec<Origin>,
+    threads: usize,
+    /// How many cuts have been fed.
+    cuts: u64,
+    /// The time of the latest cut or record that has been fed, from the start of the run.
+    latest: u64,
 }
 
 impl Feeder {
-    fn slice(&mut self, cut: Cut) -> Vec<Slice> {
-        if let Some(Err(error)) = self.saver.as_mut().map(|saver| saver.save(&cut, &self.intake)) {
+    fn run(mut self, feed: &mut Feed<'_>) {
+        let mut time = Time::default();
+        loop {
+            let next_poll = Instant::now() + POLL;
+            if let Some(delivery) = self.intake.deliver() {
+                let Delivery { through, more, last, .. } = delivery;
+                let next_epoch =
+                    delivery.excerpts.iter().map(|it| it.next_epoch).min().unwrap_or(0);
+                self.save(&delivery);
+                self.slices(delivery).for_each(|slice| feed.send(slice));
+                if last {
+                    return;
+                }
+                time = time.max(CutPoint { through, next_epoch }.time_after());
+                feed.advance_to(time);
+                if more {
+                    continue;
+                }
+            }
+            feed.work_until(next_poll);
+        }
+    }
+
+    fn save(&mut self, delivery: &Delivery) {
+        if let Some(Err(error)) = self.saver.as_mut().map(|it| it.save(delivery, &self.intake)) {
             self.intake.complain(format!("the stream is no longer saved: {error:#}"));
             self.saver = None;
         }
-        for share in cut.shares {
-            for piece in &share.pieces {
-                if let Piece::Records(events) = piece {
-                    self.slicer.extend(share.worker, events);
-                }
-            }
-            share.samples.into_iter().for_each(|sample| self.slicer.sample(sample));
-            if share.missing {
-                // This fails the messages that were sent to it.
-                self.slicer.sample(Sample::new(cut.through, share.worker, Reading::Resumed));
-            }
-            self.slicer.advance_epoch(share.worker, share.next_epoch);
-            if share.ended {
-                self.slicer.end(share.worker);
-            }
+    }
+
+    fn slices(&mut self, delivery: Delivery) -> impl Iterator<Item = Slice> {
+        // The run ends with its last record, as a stored one does, unless a cut has passed that.
+        let last_records =
+            delivery.excerpts.iter().zip(&self.origins).filter_map(|(it, origin)| {
+                let mut segments = it.segments.iter().rev();
+                Some(origin.run_time(segments.find_map(|it| it.records().last())?.timestamp))
+            });
+        self.latest =
+            if delivery.last { last_records.fold(self.latest, u64::max) } else { delivery.through };
+        let cut = if delivery.last { Cut::last } else { Cut::new }(self.cuts, self.latest);
+        self.cuts += 1;
+
+        let mut parts = vec![Vec::new(); self.threads.min(delivery.excerpts.len())];
+        for (position, excerpt) in delivery.excerpts.into_iter().enumerate() {
+            parts[position % self.threads].push(self.part(excerpt, delivery.last));
         }
-        let slices = if cut.last { self.slicer.finish() } else { self.slicer.cut(cut.through) };
-        if let Some(start) = self.slicer.start() {
-            self.origin.get_or_init(|| start);
+        parts.into_iter().enumerate().map(move |(thread, parts)| Slice::new(thread, cut, parts))
+    }
+
+    fn part(&self, excerpt: Excerpt, last: bool) -> Run {
+        let Excerpt { worker, segments, mut samples, next_epoch, missing, ended, .. } = excerpt;
+        let origin = self.origins[worker as usize];
+        let mut events = segments.iter().map(Segment::records).collect::<Vec<_>>().concat();
+        if missing {
+            // This sample fails the messages that were sent to the missing worker.
+            samples.push(Sample::new(origin.timestamp(self.latest), worker, Reading::Resumed));
         }
-        slices
+        self.intake.sum_repeats(&mut events, &mut samples);
+        let next_epoch = (!ended && !last).then_some(next_epoch);
+        origin.part_of_slice(worker, (events, samples), self.latest, next_epoch)
     }
 }

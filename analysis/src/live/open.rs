@@ -2,14 +2,15 @@
 
 use tautline_logformat::{Event, EventType};
 
-/// How many are remembered. A stream that starts activities and never ends them fills no memory.
+/// How many open activities are remembered, so that a stream which starts activities and never ends
+/// them fills no memory.
 const DEEPEST: usize = 1024;
 
-/// Their Starts, outermost first.
+/// The Starts of the open activities, outermost first.
 #[derive(Default)]
-pub struct Open(Vec<Event>);
+pub struct OpenActivities(Vec<Event>);
 
-impl Open {
+impl OpenActivities {
     pub fn follow(&mut self, event: &Event) {
         match event.event_type {
             EventType::Start => {
@@ -33,12 +34,12 @@ impl Open {
         self.0.is_empty()
     }
 
-    /// A Start for each, at the time of `at` and in its epoch.
+    /// A Start for each activity, at the time of `at` and in its epoch.
     pub fn starts(&self, at: &Event) -> Vec<Event> {
         self.0.iter().map(|open| restate(open, EventType::Start, at)).collect()
     }
 
-    /// An End for each, at the time of `at` and in its epoch.
+    /// An End for each activity, at the time of `at` and in its epoch.
     pub fn ends(&self, at: &Event) -> Vec<Event> {
         self.0.iter().rev().map(|open| restate(open, EventType::End, at)).collect()
     }

@@ -1,23 +1,18 @@
 //! Running the analysis over a stored trace, once or several times, on one process or many.
 
-mod clocks;
 mod cluster;
+mod index;
 mod lengths;
 mod one_run;
-mod outline;
 mod pass;
 mod plan;
-mod source;
 
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
-pub use clocks::{Shift, shifts};
-pub use cluster::Cluster;
 use cluster::Peers;
-use outline::Outline;
+pub use cluster::{Cluster, hosts};
 use pass::Job;
 use plan::Plan;
 use tautline_import::Trace;
@@ -26,6 +21,8 @@ use tautline_pag::{Config, Graph, Hindsight, Output, Scenario, Summary, Verdicts
 
 use crate::catalog::Catalog;
 use crate::options::Options;
+pub use crate::pipeline::Shift;
+use crate::pipeline::clocks;
 use crate::spool::Spool;
 use crate::units::{self, nanos};
 
@@ -55,11 +52,39 @@ pub struct Session {
     pub only_epoch: Option<u64>,
     /// The inputs, as the user named them.
     pub name: String,
-    trace: Arc<Trace>,
     plan: Plan,
-    threads: usize,
+    passes: Passes,
+}
+
+/// Runs passes over one trace, here and on the other processes of a cluster.
+struct Passes {
+    trace: Arc<Trace>,
+    threads: Option<usize>,
     peers: Option<Peers>,
     progress: Box<dyn Progress>,
+}
+
+impl Passes {
+    fn run(
+        &self,
+        plan: Plan,
+        config: Config,
+        mut sink: impl FnMut(Output) -> Result<()>,
+    ) -> Result<Summary> {
+        self.progress.begin(if plan.is_sample { 0 } else { plan.records }, plan.timebase.length);
+        let job = Job { threads: self.threads.unwrap_or_else(|| plan.threads()), plan, config };
+        let network = self.peers.as_ref().map(|peers| peers.begin(&job)).transpose()?;
+        let summary = job.run(&self.trace, network, |output| {
+            if let Output::Window(window) = &output {
+                self.progress.reach(window.end_ns);
+            }
+            sink(output)
+        });
+        self.progress.end();
+        let summary = summary?;
+        self.peers.as_ref().map(Peers::end).transpose()?;
+        summary.context("the analysis ended without a result")
+    }
 }
 
 impl Session {
@@ -71,90 +96,60 @@ impl Session {
         progress: Box<dyn Progress>,
     ) -> Result<Self> {
         options.check()?;
-        let name = outline::name(inputs);
+        let name = index::name(inputs);
         let mut import = tautline_import::Options::default();
         import.sum_repeated_dataflows = !options.each_dataflow;
-        let (outline, trace, peers) = match cluster {
+        let (mut index, trace, peers) = match cluster {
             Some(cluster) => {
-                let (outline, trace, peers) = cluster.lead(inputs, import)?;
-                (outline, trace, Some(peers))
+                cluster.lead(inputs, import).map(|(i, t, peers)| (i, t, Some(peers)))?
             }
-            None => {
-                outline::open(inputs, &import).map(|(outline, trace)| (outline, trace, None))?
-            }
+            None => index::open(inputs, &import).map(|(index, trace)| (index, trace, None))?,
         };
-
-        let Outline { streams, facts, problems, .. } = outline;
+        let passes = Passes { trace, threads: options.threads, peers, progress };
         let mut catalog = Catalog::default();
-        facts.into_iter().for_each(|fact| catalog.add(fact));
-        let mut config = Config::new(streams.iter().map(|stream| stream.worker));
-        let needed = catalog
-            .engine
-            .horizon_ns
-            .map_or(config.horizon, |ns| Duration::from_nanos(ns).max(config.horizon));
-        config.horizon = options.horizon.unwrap_or(needed);
-        let clocks = clocks::Clocks::new(&streams, &catalog, options.no_clock_correction);
+        std::mem::take(&mut index.facts).into_iter().for_each(|fact| catalog.add(fact));
+
+        let alignment =
+            clocks::align(&index.workers, (&name, &catalog), options, |base, config| {
+                passes.run(Plan::new(&index, base), config, |_| Ok(()))
+            })?;
+        if let Some(matching) = &alignment.matching {
+            one_run::check(&index, matching).context(name.clone())?;
+        }
         let mut session = Self {
-            plan: Plan::new(&streams, &clocks.offsets()).context(name.clone())?,
+            config: options.config(index.workers.iter().map(|worker| worker.worker), &catalog),
+            plan: Plan::new(&index, alignment.timebase),
             catalog: Arc::new(catalog),
-            config,
-            problems,
-            shifts: Vec::new(),
+            problems: index.problems.into_iter().chain(alignment.problem).collect(),
+            shifts: alignment.shifts,
             only_epoch: None,
             name,
-            trace,
-            threads: options.threads.unwrap_or(1),
-            peers,
-            progress,
+            passes,
         };
-        if clocks.may_differ() {
-            session.correct(clocks, &streams)?;
-        }
         session.choose_windows(options)?;
         Ok(session)
     }
 
     /// Runs the dataflow once. `sink` gets every output but the summary, in the order of time.
     pub fn pass(&self, config: &Config, sink: impl FnMut(Output) -> Result<()>) -> Result<Summary> {
-        self.run(
-            Job { config: config.clone(), plan: self.plan.clone(), threads: self.threads },
-            sink,
-        )
+        self.passes.run(self.plan.clone(), config.clone(), sink)
     }
 
     /// A pass over a short stretch of a long run, to guess what the whole will show.
     pub fn sample(&self, sink: impl FnMut(Output) -> Result<()>) -> Result<Option<Summary>> {
         let plan = self.plan.sample().filter(|_| !self.is_narrowed());
-        plan.map(|plan| {
-            self.run(Job { config: self.config.clone(), plan, threads: self.threads }, sink)
-        })
-        .transpose()
+        plan.map(|plan| self.passes.run(plan, self.config.clone(), sink)).transpose()
     }
 
     /// When `worker` logged its first record, from the start of the run.
     pub fn first_record(&self, worker: u64) -> Option<u64> {
-        self.plan.first_records.get(self.config.workers().binary_search(&worker).ok()?).copied()
+        let position = self.config.workers().binary_search(&worker).ok()?;
+        self.plan.timebase.first_records.get(position).copied()
     }
 
     /// Whether only a part of the run is analysed.
     pub fn is_narrowed(&self) -> bool {
         self.config.epochs != (0..=u64::MAX) || self.config.times != (0..=u64::MAX)
-    }
-
-    fn run(&self, job: Job, mut sink: impl FnMut(Output) -> Result<()>) -> Result<Summary> {
-        let network = self.peers.as_ref().map(|peers| peers.begin(&job)).transpose()?;
-        self.progress
-            .begin(if job.plan.is_sample { 0 } else { job.plan.records }, job.plan.length());
-        let summary = pass::run(&self.trace, job, network, |output| {
-            if let Output::Window(window) = &output {
-                self.progress.reach(window.end_ns);
-            }
-            sink(output)
-        });
-        self.progress.end();
-        let summary = summary?;
-        self.peers.as_ref().map(Peers::end).transpose()?;
-        summary.context("the analysis ended without a result")
     }
 
     /// A pass that only replays `scenarios`.
@@ -190,23 +185,8 @@ impl Session {
         Ok(summary)
     }
 
-    /// Matches the messages alone, and shifts the clocks so that none arrives before it left.
-    fn correct(&mut self, mut clocks: clocks::Clocks, streams: &[outline::Stream]) -> Result<()> {
-        let mut config = self.config.clone();
-        (config.explain, config.measure_clocks, config.times) = (false, true, 0..=0);
-        config.windows = Windows::Fixed(Duration::from_nanos(1));
-        let summary = self.pass(&config, |_| Ok(()))?;
-        let residue = clocks.correct(&summary.least_flights);
-        let is_whole = !self.problems.iter().any(|problem| problem.kind.makes_incomplete());
-        one_run::check(streams, &summary, residue, is_whole).context(self.name.clone())?;
-        self.plan = Plan::new(streams, &clocks.offsets()).context(self.name.clone())?;
-        self.shifts = clocks.shifts();
-        self.problems.extend(clocks::problem(&self.shifts, &self.catalog));
-        Ok(())
-    }
-
     fn choose_windows(&mut self, options: &Options) -> Result<()> {
-        let (from, end) = (options.from.map_or(0, nanos), self.plan.length());
+        let (from, end) = (options.from.map_or(0, nanos), self.plan.timebase.length);
         let to = options.to.map_or(u64::MAX, nanos);
         if from > 0 && from >= end {
             bail!("--from is past the end of the run, which lasts {}", units::duration(end));
@@ -229,11 +209,10 @@ impl Session {
                 units::count(windows),
                 units::count(MAX_WINDOWS)
             );
-            self.config.windows = Windows::Fixed(window);
         } else if epochs.start() == epochs.end() {
             self.only_epoch = Some(*epochs.start());
             self.config.windows = Windows::Fixed(lengths::stand_in_window(self.plan.records, end));
-        } else if let Some(length) = self.plan.piece {
+        } else if let Some(length) = self.plan.part_length {
             self.config.windows = Windows::EpochsInPieces(length);
         }
         Ok(())

@@ -1,26 +1,21 @@
-//! One pass of the dataflow: each analysis thread reads its own workers and feeds their slices.
+//! One pass over a stored trace: each analysis thread reads its own workers and feeds their slices.
 
-use std::collections::VecDeque;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, mpsc};
+use std::sync::Arc;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
-use tautline_import::Trace;
-use tautline_logformat::{Problem, ProblemKind};
-use tautline_pag::{Config, Output, Placement, Slice, Summary};
-use timely::CommunicationConfig;
-use timely::communication::AllocatorBuilder;
-use timely::dataflow::channels::pact::Pipeline;
-use timely::dataflow::operators::{Operator, Probe};
-use timely::dataflow::{InputHandle, ProbeHandle};
-use timely::worker::Worker;
+use tautline_import::{Cursor, Stream, Trace, stream};
+use tautline_logformat::{Event, EventType, Problem};
+use tautline_pag::{Config, Cut, Output, Placement, Run, Slice, Summary};
 
 use super::plan::Plan;
-use super::source::Sources;
+use crate::pipeline::{Dataflow, Feed, Network, Origin, local_network};
+use crate::units;
 
-/// Slices that may be under way at once on several threads. One thread takes them one by one.
-const SLICES_AHEAD: usize = 16;
+/// A broadcast becomes one message for each other worker. In a sound trace each of those has a
+/// record of its receipt, so there may be this many for each record, and this many more.
+const COPIES_PER_RECORD: u64 = 4;
+const SPARE_COPIES: u64 = 1 << 20;
 
 /// Everything that a process needs for a pass, besides its files.
 #[derive(Clone, Serialize, Deserialize)]
@@ -31,113 +26,99 @@ pub struct Job {
     pub threads: usize,
 }
 
-/// Timely's connections to the other threads, and what keeps them open.
-pub type Network = (Vec<AllocatorBuilder>, Box<dyn std::any::Any + Send>);
-
-type Results = mpsc::SyncSender<Result<Vec<Output>>>;
-
-/// Only the process with analysis thread 0 gets outputs and a summary.
-pub fn run(
-    trace: &Arc<Trace>,
-    job: Job,
-    network: Option<Network>,
-    mut sink: impl FnMut(Output) -> Result<()>,
-) -> Result<Option<Summary>> {
-    let (builders, guard) = network.map_or_else(|| local_network(job.threads), Ok)?;
-    let (results, received) = mpsc::sync_channel(4);
-    let failed = Arc::new(AtomicBool::new(false));
-    let (trace, stop) = (trace.clone(), failed.clone());
-    let workers =
-        timely::execute::execute_from(builders, guard, Default::default(), move |worker| {
-            feed(worker, &trace, &job, &results, &stop)
-        });
-    let workers = workers.map_err(|error| anyhow!("cannot start the analysis threads: {error}"))?;
-
-    let mut result = Ok(None);
-    for outputs in received {
-        let Ok(summary) = &mut result else { continue };
-        let taken = outputs.and_then(|outputs| {
-            outputs.into_iter().try_for_each(|output| match output {
-                Output::Summary(last) => {
-                    *summary = Some(last);
-                    Ok(())
-                }
-                _ => sink(output),
-            })
-        });
-        if let Err(error) = taken {
-            failed.store(true, Ordering::Relaxed);
-            result = Err(error);
-        }
+impl Job {
+    /// Runs the pass, over `network` if other processes take part. Only the process with analysis
+    /// thread 0 gets outputs and a summary.
+    pub fn run(
+        self,
+        trace: &Arc<Trace>,
+        network: Option<Network>,
+        sink: impl FnMut(Output) -> Result<()>,
+    ) -> Result<Option<Summary>> {
+        let network = network.map_or_else(|| local_network(self.threads), Ok)?;
+        let (trace, placement) = (trace.clone(), self.plan.placement(self.threads));
+        let (config, own_placement) = (self.config.clone(), placement.clone());
+        let source = move |feed: &mut Feed<'_>| self.feed(&trace, &own_placement, feed);
+        Dataflow::start(network, config, placement, source)?.finish(sink)
     }
-    let unknown: u64 = workers.join().into_iter().flatten().sum();
-    if let (Ok(Some(summary)), 1..) = (&mut result, unknown) {
-        let message = "The recording has measurements of a kind that this Tautline does not know. \
-                       Upgrade it to see them.";
-        summary.problems.push(Problem::new(ProblemKind::UnknownEvent, unknown, message));
-    }
-    result
-}
 
-fn local_network(threads: usize) -> Result<Network> {
-    let config = match threads {
-        1 => CommunicationConfig::Thread,
-        _ => CommunicationConfig::Process(threads),
-    };
-    config.try_build().map_err(|error| anyhow!(error))
-}
-
-/// Returns how many samples were of an unknown kind.
-fn feed(
-    worker: &mut Worker,
-    trace: &Trace,
-    job: &Job,
-    results: &Results,
-    failed: &AtomicBool,
-) -> u64 {
-    let mut dealt = vec![0; worker.peers() / job.threads];
-    let placement = Placement::new(job.plan.workers.iter().map(|&(process, _)| {
-        dealt[process] += 1;
-        process * job.threads + (dealt[process] - 1) % job.threads
-    }));
-    let (mut input, probe) = (InputHandle::new(), ProbeHandle::new());
-    worker.dataflow(|scope| {
-        let results = results.clone();
-        let outputs = tautline_pag::analyze_slices(input.to_stream(scope), &job.config, &placement);
-        outputs.probe_with(&probe).sink(Pipeline, "Results", move |(input, _)| {
-            input.for_each(|_, outputs| drop(results.send(Ok(std::mem::take(outputs)))));
-        });
-    });
-
-    let stream = |lane: usize| {
-        let id = job.config.workers()[lane];
-        let position = trace.streams.partition_point(|stream| stream.worker < id);
-        (&trace.streams[position], job.plan.workers[lane].1)
-    };
-    let mut sources = Sources::new(placement.lanes(worker.index()).map(stream), &job.plan);
-    let ahead = if worker.peers() == 1 { 1 } else { SLICES_AHEAD };
-    let mut under_way = VecDeque::new();
-    for (cut, through, time) in job.plan.cuts() {
-        input.advance_to(time);
-        under_way.push_back(time);
-        worker.step();
-        if under_way.len() > ahead {
-            under_way.pop_front();
-            worker.step_or_park_while(None, || probe.less_than(&under_way[0]));
-        }
-        // After a failure the slices are empty, so that every thread still comes to the end.
-        let runs = match (!failed.load(Ordering::Relaxed)).then(|| sources.read(through)) {
-            Some(Ok(runs)) => runs,
-            Some(Err(error)) => {
-                failed.store(true, Ordering::Relaxed);
-                drop(results.send(Err(error)));
-                sources.give_up()
-            }
-            None => sources.give_up(),
+    fn feed(&self, trace: &Trace, placement: &Placement, feed: &mut Feed<'_>) -> Option<Problem> {
+        let Plan { timebase, cuts, is_sample, .. } = &self.plan;
+        let reader = |position: usize| {
+            let worker = self.config.workers()[position];
+            let stream = &trace.streams[trace.streams.partition_point(|it| it.worker < worker)];
+            WorkerReader::new(stream, timebase.origins[position], *is_sample)
         };
-        if !runs.is_empty() {
-            input.send(Slice::new(worker.index(), cut, runs));
+        let mut readers: Vec<_> = placement.lanes(feed.thread()).map(reader).collect();
+        for (index, point) in (0..).zip(cuts.iter().map(Some).chain([None])) {
+            let through = point.map_or(timebase.length, |point| point.through);
+            let read =
+                (!feed.has_failed()).then(|| self.read(&mut readers, through, point.is_none()));
+            let parts = read.and_then(|read| read.map_err(|error| feed.fail(error)).ok());
+            let parts = parts.unwrap_or_else(|| readers.iter().map(WorkerReader::end).collect());
+            if !parts.is_empty() {
+                let cut = if point.is_some() { Cut::new } else { Cut::last };
+                feed.send(Slice::new(feed.thread(), cut(index, through), parts));
+            }
+            point.into_iter().for_each(|point| feed.advance_to(point.time_after()));
         }
+        stream::unknown_samples(readers.iter().map(|it| it.cursor.unknown_samples()).sum())
     }
-    sources.unknown_samples()
+
+    /// Each of `readers`' records up to the cut at `through`.
+    fn read(&self, readers: &mut [WorkerReader<'_>], through: u64, last: bool) -> Result<Vec<Run>> {
+        let parts = readers.iter_mut().map(|reader| reader.read(through, last)).collect();
+        let broadcasts: u64 = readers.iter().map(|reader| reader.broadcasts).sum();
+        let others = self.config.workers().len() as u64 - 1;
+        let most = SPARE_COPIES + COPIES_PER_RECORD * self.plan.records;
+        ensure!(
+            broadcasts * others <= most,
+            "its broadcasts would be more messages than the limit of {} for a trace of this size. \
+             A Sent without a remote_worker goes to all {} other workers: name the receiver, or \
+             log the receipts",
+            units::count(most),
+            units::count(others)
+        );
+        parts
+    }
+}
+
+/// Reads one worker's records from cut to cut.
+struct WorkerReader<'a> {
+    worker: u64,
+    cursor: Cursor<'a>,
+    origin: Origin,
+    broadcasts: u64,
+}
+
+impl<'a> WorkerReader<'a> {
+    fn new(stream: &'a Stream, origin: Origin, is_sample: bool) -> Self {
+        let mut cursor = stream.cursor();
+        if let (true, start @ 1..) = (is_sample, origin.timestamp(0)) {
+            cursor.skip_to(start);
+            // The real pass reports what is wrong with the records before the sample.
+            let _ = cursor.read_through(start - 1);
+        }
+        Self { worker: stream.worker, cursor, origin, broadcasts: 0 }
+    }
+
+    fn read(&mut self, through: u64, last: bool) -> Result<Run> {
+        let timestamp = self.origin.timestamp(through);
+        // A clock that starts later than the run has no timestamp for the first cuts.
+        if self.origin.run_time(timestamp) > through {
+            return Ok(Run::new(self.worker, Vec::new(), Vec::new(), (!last).then_some(0)));
+        }
+        let records = self.cursor.read_through(timestamp)?;
+        let is_broadcast = |event: &&Event| {
+            (event.event_type == EventType::Sent) & event.remote_worker().is_none()
+        };
+        self.broadcasts += records.0.iter().filter(is_broadcast).count() as u64;
+        let next_epoch = self.cursor.next_epoch().filter(|_| !last);
+        Ok(self.origin.part_of_slice(self.worker, records, through, next_epoch))
+    }
+
+    /// Says that the worker has no more records.
+    fn end(&self) -> Run {
+        Run::new(self.worker, Vec::new(), Vec::new(), None)
+    }
 }

@@ -118,10 +118,9 @@ impl Audience {
         self.terminal.say(&format!("Watching {title}, with {}.", counted(run.workers, "worker")));
     }
 
-    /// `origin` is the time from which the output counts.
-    pub fn show(&mut self, output: Output, origin: u64) -> Result<()> {
+    pub fn show(&mut self, output: Output) -> Result<()> {
         match output {
-            Output::Window(window) => self.window(&window, origin)?,
+            Output::Window(window) => self.window(&window)?,
             Output::Graph(graph) => self.post(|board| board.add_graph(graph)),
             Output::Waits(pairs, causes) => self.post(|board| board.add_waits(&pairs, &causes)),
             Output::Problems(problems) => self.post(|board| board.problems = problems),
@@ -172,7 +171,6 @@ impl Audience {
             Ok(summary) => summary,
             Err(error) => return output::verdict(passed, Err(error)),
         };
-        ensure!(summary.records > 0, "no records came, so there is nothing to show");
 
         let (catalog, problems) = (self.intake.catalog(), self.intake.problems());
         let mut profile = self.tally.finish(summary, catalog, &self.config, problems);
@@ -187,9 +185,9 @@ impl Audience {
         output::verdict(passed && !(self.strict && flawed), printed)
     }
 
-    fn window(&mut self, window: &Window, origin: u64) -> Result<()> {
+    fn window(&mut self, window: &Window) -> Result<()> {
         let catalog = self.intake.catalog();
-        let complete = self.intake.is_whole(origin + window.start_ns, origin + window.end_ns);
+        let complete = self.intake.is_whole(window.start_ns, window.end_ns);
         if let Some(out) = &mut self.lines {
             print(out, &Line::Window { complete, window: &json::Epoch::new(window, &catalog) })?;
         }

@@ -3,7 +3,7 @@
 //! ```text
 //! sources ── intake ── analysis ── audience ─┬─ standard output
 //!  a thread   bounded   the same    this      ├─ terminal, alert file, webhook (a thread each)
-//!  each       lanes     dataflow    thread    └─ dashboard
+//!  each       queues    dataflow    thread    └─ dashboard
 //! ```
 //!
 //! Every queue is bounded. If the analysis falls behind, the sockets fill and the program drops
@@ -33,7 +33,6 @@ use tautline_analysis::live::analysis::Analysis;
 use tautline_analysis::live::intake::Intake;
 use tautline_analysis::live::save::Saver;
 use tautline_analysis::live::{Secret, sources};
-use tautline_analysis::units;
 use tautline_pag::{Output, Summary};
 
 use crate::program;
@@ -61,11 +60,7 @@ impl Live {
             flag::register_conditional_shutdown(signal, 128 + signal, interrupted.clone())?;
             flag::register(signal, interrupted.clone())?;
         }
-        let window_ns = options.window.map_or(1_000_000_000, units::nanos);
-        let intake = Intake::new(token, interrupted, window_ns);
-        if options.no_clock_correction {
-            intake.keep_clocks();
-        }
+        let intake = Intake::new(token, interrupted, options.analysis());
         let audience = Audience::new(&options, rules, &intake)?;
         let saver = options.output.as_ref().map(|folder| Saver::new(folder, options.max_size));
         Ok(Self { saver: saver.transpose()?, options, intake, audience })
@@ -109,22 +104,19 @@ impl Live {
     }
 
     fn follow(&mut self, stop: &mut StopCondition) -> Result<Summary> {
-        let (mut analysis, mut ticked, mut is_over) = (None, Instant::now(), false);
+        let keep_graph = !self.options.no_dashboard;
+        let mut analysis = Analysis::new(self.intake.clone(), self.saver.take(), keep_graph);
+        let (mut has_met, mut ticked, mut is_over) = (false, Instant::now(), false);
         loop {
-            if analysis.is_none()
-                && let Some(run) = self.intake.run()
-            {
-                let config = self.options.config(run.workers);
-                self.audience.meet(&run, &config);
-                let (intake, saver) = (self.intake.clone(), self.saver.take());
-                analysis =
-                    Some(Analysis::start(config, self.options.threads.into(), intake, saver)?);
+            if !has_met && let Some(run) = self.intake.run() {
+                self.audience.meet(&run, &analysis.config());
+                has_met = true;
             }
-            if let Some(analysis) = &analysis {
-                for output in analysis.outputs.recv_timeout(TICK).unwrap_or_default() {
+            if has_met {
+                for output in analysis.outputs(TICK)? {
                     match output {
                         Output::Summary(summary) => return Ok(summary),
-                        output => self.audience.show(output, analysis.origin())?,
+                        output => self.audience.show(output)?,
                     }
                 }
                 self.audience.flush()?;

@@ -5,13 +5,9 @@ use std::time::Duration;
 
 use clap::Args;
 use tautline_analysis::units::{self, parse_positive_duration};
-use tautline_pag::{Config, Windows};
 
 use crate::alert_flags;
 use crate::options::Format;
-
-/// How long an epoch may stay open before windows of a second stand in for it.
-const LONGEST_EPOCH: Duration = Duration::from_secs(5);
 
 #[derive(Args)]
 pub struct Options {
@@ -55,12 +51,16 @@ pub struct Options {
 
     /// Take the timestamps as they are, even if messages arrive before they left
     #[arg(long, help_heading = "Analysis")]
-    pub no_clock_correction: bool,
+    no_clock_correction: bool,
+
+    /// Keep the copies of a dataflow that is built again and again apart, instead of summing them
+    #[arg(long, help_heading = "Analysis")]
+    each_dataflow: bool,
 
     /// Analysis threads
     #[arg(long, value_name = "N", default_value_t = 1)]
     #[arg(value_parser = clap::value_parser!(u16).range(1..=256), help_heading = "Analysis")]
-    pub threads: u16,
+    threads: u16,
 
     #[command(flatten)]
     pub alerts: alert_flags::Args,
@@ -75,13 +75,13 @@ pub struct Options {
 }
 
 impl Options {
-    pub(super) fn config(&self, workers: u64) -> Config {
-        let mut config = Config::new(0..workers);
-        config.horizon = self.horizon.unwrap_or(config.horizon);
-        config.windows =
-            self.window.map_or(Windows::EpochsUnlessStalled(LONGEST_EPOCH), Windows::Fixed);
-        config.keep_graph = !self.no_dashboard;
-        config
+    pub(super) fn analysis(&self) -> tautline_analysis::Options {
+        let mut options = tautline_analysis::Options::default();
+        (options.window, options.horizon) = (self.window, self.horizon);
+        options.no_clock_correction = self.no_clock_correction;
+        options.each_dataflow = self.each_dataflow;
+        options.threads = Some(self.threads.into());
+        options
     }
 }
 

@@ -14,16 +14,16 @@ pub use self::one_run::why_different_runs;
 use self::part::Part;
 use crate::facts::Facts;
 use crate::input::Inputs;
-use crate::repeats::Census;
-use crate::{Error, Options, Stream, Trace};
+use crate::repeats::Repeats;
+use crate::{Error, Options, Stream, Trace, stream};
 
 pub fn open(inputs: Inputs<'_>, options: &Options) -> Result<Trace, Error> {
     let (mut parts, mut facts, mut headless) = (Vec::new(), Facts::default(), Vec::new());
-    let mut census = Census::default();
+    let mut repeats = Repeats::default();
     for input in inputs {
         let input = input?;
         let path = input.path.clone();
-        match Part::scan(input, options, &mut facts, &mut census) {
+        match Part::scan(input, options, &mut facts, &mut repeats) {
             Ok(part) => parts.push(part),
             Err(cause @ (recording::Error::DamagedHeader | recording::Error::NotARecording)) => {
                 headless.push(Error::new(&path, cause));
@@ -53,24 +53,21 @@ pub fn open(inputs: Inputs<'_>, options: &Options) -> Result<Trace, Error> {
     for fact in facts.into_vec() {
         match fact {
             Fact::Problem(problem) => trace.problems.push(problem),
-            fact => trace.facts.push(fact),
+            fact => trace.facts.extend(repeats.summed_fact(fact)),
         }
     }
-    let repeats = Arc::new(census.finish(&mut trace.facts));
+    let repeats = Arc::new(repeats);
     trace.streams.iter_mut().for_each(|stream| stream.repeats = Arc::clone(&repeats));
     Ok(trace)
 }
 
 /// What the stream said about its worker, completed from its header.
 fn describe(header: &Header, facts: &Facts) -> Fact {
-    let mut worker = match facts.worker(header.worker) {
+    let worker = match facts.worker(header.worker) {
         Some(Fact::Worker(worker)) => worker.clone(),
         _ => Worker::new(header.worker),
     };
-    let stated = |text: &String| (!text.is_empty()).then(|| text.clone());
-    worker.host = worker.host.or(stated(&header.host));
-    worker.clock = worker.clock.or(stated(&header.clock));
-    Fact::Worker(worker)
+    Fact::Worker(stream::with_header(worker, header))
 }
 
 /// The workers that have no readable stream. `parts` is in the order of the workers.
@@ -89,7 +86,7 @@ fn absent(parts: &[Part], headless: &[Error], options: &Options) -> Option<Probl
         _ => format!("All of workers {listed} of {workers} is"),
     };
     let message = match headless.first() {
-        Some(error) if options.includes(0) => {
+        Some(error) if options.is_first_share() => {
             format!("{who} missing, for {error}. Copy the file again, or record the run again.")
         }
         None if !missing.is_empty() => format!(

@@ -102,7 +102,8 @@ fn check_overlap<'a>(workers: impl Iterator<Item = &'a [Part]>) -> Result<(), Er
         let (Some((start, _)), Some((_, end))) = (first.span(), last.span()) else { continue };
         // Where records are missing, the worker may have run for longer than they show.
         let start = if header.part == 0 && first.losses.is_empty() { start } else { 0 };
-        let end = if last.said_goodbye && last.losses.is_empty() { end } else { u64::MAX };
+        let is_whole = last.said_goodbye && last.losses.is_empty() && !last.ends_in_damage;
+        let end = if is_whole { end } else { u64::MAX };
         if !header.clock.is_empty() {
             let alone = header.run.is_empty().then_some(header.worker);
             let group = groups.entry((&header.clock, &header.run, alone));

@@ -4,28 +4,25 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use tautline_logformat::Fact;
-use tautline_logformat::fact::Gap;
-use tautline_logformat::recording::{Error, Header, Item, Reader};
+use tautline_logformat::recording::{Error, Header};
 
 use crate::Options;
 use crate::facts::Facts;
 use crate::input::Input;
-use crate::repeats::Census;
-use crate::trace::{Place, Store};
+use crate::repeats::{FactGroups, Novelty, Repeats};
+use crate::stream::{Entry, Loss, StreamReader};
+use crate::trace::{Store, StoredBlock};
 
 pub struct Part {
     pub path: PathBuf,
     pub header: Header,
     /// Empty if the worker is in another process's share.
-    pub blocks: Vec<Place>,
+    pub blocks: Vec<StoredBlock>,
     /// Each loss, with the number of sound blocks before it.
     pub losses: Vec<(usize, Loss)>,
+    /// Whether its last bytes are damaged, which `losses` leaves out.
+    pub ends_in_damage: bool,
     pub said_goodbye: bool,
-}
-
-pub enum Loss {
-    Damage,
-    Dropped(Gap),
 }
 
 impl Part {
@@ -33,13 +30,18 @@ impl Part {
         input: Input,
         options: &Options,
         facts: &mut Facts,
-        census: &mut Census,
+        repeats: &mut Repeats,
     ) -> Result<Self, Error> {
         let Input { path, in_place, bytes, .. } = input;
-        let mut reader = Reader::new(bytes)?;
-        let header = reader.header().clone();
-        let mut part =
-            Self { path, header, blocks: Vec::new(), losses: Vec::new(), said_goodbye: false };
+        let mut reader = StreamReader::new(bytes)?;
+        let mut part = Self {
+            path,
+            header: reader.header().clone(),
+            blocks: Vec::new(),
+            losses: Vec::new(),
+            ends_in_damage: false,
+            said_goodbye: false,
+        };
         if !options.includes(part.header.worker) {
             return Ok(part);
         }
@@ -47,34 +49,34 @@ impl Part {
             true => Arc::new(Store { path: part.path.clone(), spill: None }),
             false => Store::temporary(&part.path)?,
         };
-        while let Some(item) = reader.next_item()? {
-            match item {
-                Item::Records(block) if in_place => {
-                    let (bytes, extent) = (block.bytes().len() as u32, block.extent());
-                    let (store, offset) = (store.clone(), reader.position() - u64::from(bytes));
-                    part.blocks.push(Place { store, offset, bytes, extent, gap_follows: false });
-                }
-                Item::Records(block) => part.blocks.push(store.append(&block)?),
-                Item::Facts(stated) => {
-                    for fact in stated {
-                        match fact {
-                            Fact::Gap(gap) => part.lose(Loss::Dropped(gap)),
-                            fact if options.sum_repeated_dataflows => census.add(fact, facts)?,
-                            fact => facts.add(fact)?,
-                        }
-                    }
-                }
-                Item::Damage => part.lose(Loss::Damage),
-                Item::Goodbye => part.said_goodbye = true,
-                _ => {}
+        let mut groups = FactGroups::default();
+        let mut keep = |group: Option<Vec<Fact>>| {
+            let is_new = |group: &Vec<Fact>| {
+                !options.sum_repeated_dataflows || repeats.count(group) == Novelty::New
+            };
+            group.filter(is_new).into_iter().flatten().try_for_each(|fact| facts.add(fact))
+        };
+        let mut take = |entry: Entry<'_>| {
+            match entry {
+                Entry::Records(block, offset) if in_place => part.blocks.push(StoredBlock {
+                    store: store.clone(),
+                    offset,
+                    bytes: block.bytes().len() as u32,
+                    extent: block.extent(),
+                    gap_follows: false,
+                }),
+                Entry::Records(block, _) => part.blocks.push(store.append(&block)?),
+                Entry::Fact(fact) => keep(groups.push(fact))?,
+                Entry::Loss(loss) => part.losses.push((part.blocks.len(), loss)),
+                Entry::Goodbye => part.said_goodbye = true,
+                Entry::Watermark(..) => {}
             }
-        }
-        census.end_dataflow(facts)?;
+            Ok::<_, Error>(())
+        };
+        while reader.read_block(&mut take)? {}
+        keep(groups.take())?;
+        part.ends_in_damage = reader.ends_in_damage();
         Ok(part)
-    }
-
-    fn lose(&mut self, loss: Loss) {
-        self.losses.push((self.blocks.len(), loss));
     }
 
     /// The times of its first and last records.
@@ -84,8 +86,8 @@ impl Part {
 }
 
 /// The times of the first and last records in `blocks`.
-pub fn span(blocks: &[Place]) -> Option<(u64, u64)> {
-    let mut extents = blocks.iter().map(|place| place.extent).filter(|extent| extent.records > 0);
+pub fn span(blocks: &[StoredBlock]) -> Option<(u64, u64)> {
+    let mut extents = blocks.iter().map(|stored| stored.extent).filter(|extent| extent.records > 0);
     let first = extents.next()?;
     Some((first.first_time, extents.next_back().unwrap_or(first).last_time))
 }

@@ -19,11 +19,11 @@ use crate::input::{Input, Inputs};
 use crate::tally::Tally;
 
 pub fn import(inputs: Inputs<'_>, builder: &mut Builder) -> Result<(), Error> {
-    let mut run = Run::default();
+    let mut files = Files::default();
     for input in inputs {
-        run.read(&mut input?, builder)?;
+        files.read(&mut input?, builder)?;
     }
-    if let Some(Claim { value: workers, path }) = run.workers
+    if let Some(Claim { value: workers, path }) = files.workers
         && let present = builder.workers() as u64
         && present < workers
         && !builder.has_problem(ProblemKind::LostWorker)
@@ -35,14 +35,14 @@ pub fn import(inputs: Inputs<'_>, builder: &mut Builder) -> Result<(), Error> {
         );
         builder.problem(Problem::new(ProblemKind::LostWorker, workers - present, message));
     }
-    run.tally.write(builder);
-    run.coverage.write(builder);
+    files.tally.write(builder);
+    files.coverage.write(builder);
     Ok(())
 }
 
 /// What the files have said so far.
 #[derive(Default)]
-struct Run {
+struct Files {
     coverage: Coverage,
     tally: Tally,
     workers: Option<Claim<u64>>,
@@ -56,7 +56,7 @@ struct Claim<T> {
     path: Rc<Path>,
 }
 
-impl Run {
+impl Files {
     fn read(&mut self, input: &mut Input, builder: &mut Builder) -> Result<(), Error> {
         let (json, path) = (input.format == Ok(Format::JsonLines), Rc::from(&*input.path));
         let unit = if json { "line" } else { "map" };

@@ -4,20 +4,23 @@ use std::sync::{Arc, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
+use tautline_import::stream::{self, Loss, Medium};
 use tautline_logformat::fact::{Gap, Worker};
 use tautline_logformat::recording::Header;
-use tautline_logformat::{Event, Fact, ProblemKind, Sample};
+use tautline_logformat::{Event, Fact, Problem, ProblemKind, Sample};
 
-use super::{Intake, Lane, Presence, State};
+use super::{Intake, Presence, Queue, State};
 use crate::catalog::short;
-use crate::units::{self, capitalized, counted};
+use crate::units::{self, counted};
 
 /// The most workers in a live run. Each may take a connection and a thread.
 const MOST_WORKERS: u64 = 1024;
 /// A week. A stream that leaps further has wrong timestamps, and would make millions of windows.
 const LONGEST_LEAP: u64 = 7 * 86_400 * 1_000_000_000;
-/// The same for a short `--window`.
+/// The longest leap in windows, which matters with a short `--window`.
 const MOST_WINDOWS_IN_A_LEAP: u64 = 200_000;
+/// The length of the windows that fill a time in which no epoch closes.
+const STAND_IN_WINDOW: Duration = Duration::from_secs(1);
 
 /// What one worker has sent.
 #[derive(Default)]
@@ -26,18 +29,6 @@ pub struct Batch {
     pub samples: Vec<Sample>,
     /// The least time and epoch of any later record.
     pub watermark: Option<(u64, u64)>,
-}
-
-impl Batch {
-    fn shifted(mut self, offset: i64) -> Self {
-        let times = self.events.iter_mut().map(|event| &mut event.timestamp);
-        let times = times.chain(self.samples.iter_mut().map(|sample| &mut sample.timestamp));
-        let times = times.chain(self.watermark.iter_mut().map(|mark| &mut mark.0));
-        if offset != 0 {
-            times.for_each(|time| *time = time.saturating_add_signed(offset));
-        }
-        self
-    }
 }
 
 /// An admitted stream. The workers that it has not ended when it is dropped are lost.
@@ -62,7 +53,7 @@ impl Intake {
         );
         let mut state = self.state();
         if state.run.is_none() {
-            state.lanes.resize_with(header.workers as usize, Lane::default);
+            state.queues.resize_with(header.workers as usize, Queue::default);
         }
         let run = state.run.get_or_insert_with(|| header.clone());
         let named = !run.run.is_empty() && !header.run.is_empty();
@@ -83,24 +74,24 @@ impl Connection {
     /// Makes this the connection of `worker`. A `lossless` sender waits when it is not read.
     pub fn claim(&self, worker: u64, lossless: bool) -> Result<()> {
         let (own, mut state) = (&self.header, self.intake.state());
-        ensure!(state.end.is_none(), "the watching is over");
-        let lane = usize::try_from(worker).ok().and_then(|worker| state.lanes.get_mut(worker));
-        let lane = lane.with_context(|| {
+        ensure!(!state.is_over, "the watching is over");
+        let queue = usize::try_from(worker).ok().and_then(|worker| state.queues.get_mut(worker));
+        let queue = queue.with_context(|| {
             format!("worker {worker} is not among the run's {}, counted from 0", own.workers)
         })?;
-        let returns = match (&lane.header, lane.presence) {
+        let returns = match (&queue.header, queue.presence) {
             (None, _) => false,
-            (Some(_), Presence::Lost) if lossless && lane.lossless => true,
+            (Some(_), Presence::Lost) if lossless && queue.lossless => true,
             (Some(known), Presence::Lost | Presence::Connected(_))
                 if (&known.host, known.pid) == (&own.host, own.pid) && known.part < own.part =>
             {
                 true
             }
-            (Some(_), Presence::Ended) if lossless && lane.lossless => {
+            (Some(_), Presence::Ended) if lossless && queue.lossless => {
                 let why = format!(
                     "worker {worker} ended when its connection closed, and cannot come back"
                 );
-                state.lose(ProblemKind::DroppedRecords, 1, |_| {
+                state.losses.count(ProblemKind::DroppedRecords, || {
                     format!("Records were refused: {why}. Keep the connection open.")
                 });
                 bail!(why)
@@ -109,125 +100,107 @@ impl Connection {
         };
         let mut header = own.clone();
         header.worker = worker;
-        (lane.presence, lane.header) = (Presence::Connected(self.number), Some(header));
-        (lane.lossless, lane.still, lane.unheard) = (lossless, Duration::ZERO, Duration::ZERO);
+        (queue.presence, queue.header) = (Presence::Connected(self.number), Some(header));
+        (queue.lossless, queue.still, queue.unheard) = (lossless, Duration::ZERO, Duration::ZERO);
         if returns {
-            let from = lane.latest.unwrap_or(0);
-            lane.break_off(Some(Gap::new(worker, from, from, 0)));
-            let name = state.catalog.worker(worker);
-            state.lose(ProblemKind::DroppedRecords, 1, |state| {
-                format!("The connection of {name} broke at {}, and it came back.", state.when(from))
-            });
+            state.lose(worker, Loss::BeforePart(own.part));
+            let name = state.names.catalog.worker(worker);
             state.notify(format!("{name} is back, after a gap in its records"));
-        } else if !own.host.is_empty() {
-            let mut fact = Worker::new(worker);
-            (fact.host, fact.clock) = (Some(own.host.clone()), Some(own.clock.clone()));
-            state.learn(Fact::Worker(fact));
+        } else if !own.host.is_empty() || !own.clock.is_empty() {
+            let stated = state.names.stated.worker(worker).cloned();
+            let fact = state.with_header(stated.unwrap_or(Fact::Worker(Worker::new(worker))));
+            state.names.learn(fact);
         }
         Ok(())
     }
 
-    /// Adds to a worker's lane, once that has room.
-    pub fn add(&self, worker: u64, batch: Batch) -> Result<()> {
+    /// Adds to a worker's queue, once that has room.
+    pub fn add(&self, worker: u64, Batch { events, samples, watermark }: Batch) -> Result<()> {
         let is_full =
-            |state: &mut State| state.end.is_none() && state.is_full(&state.lanes[worker as usize]);
+            |state: &mut State| !state.is_over && state.is_full(&state.queues[worker as usize]);
         let state = self.intake.room.wait_while(self.intake.state(), is_full);
         drop(state.unwrap_or_else(PoisonError::into_inner));
         let Some(mut state) = self.owning(worker)? else { return Ok(()) };
 
-        let Batch { events, samples, watermark } =
-            batch.shifted(state.lanes[worker as usize].offset);
         let first = events.first().map(|event| event.timestamp);
         let last = events.iter().map(|event| event.timestamp).max();
-        let reached = watermark.map(|mark| mark.0);
-        state.widen_span(worker, [first, last, reached].into_iter().flatten())?;
-        state.records += events.len() as u64;
-        let uncut = state.uncut;
-        let lane = &mut state.lanes[worker as usize];
-        let hole = first.and_then(|first| Some((lane.missing_since.take()?, first)));
-        let late = lane.extend(events, uncut);
-        samples.into_iter().for_each(|sample| lane.sample(sample));
-        watermark.into_iter().for_each(|(time, epoch)| lane.reach(time, epoch));
-        lane.unheard = Duration::ZERO;
-        state.holes.extend(hole);
-        if late > 0 {
-            state.lose(ProblemKind::LateRecord, late, |state| {
-                format!(
-                    "At {}, records of {} came after their time or epoch had been analysed, and \
-                     were moved to the present. Send each worker's records in order.",
-                    state.when(first.unwrap_or(0)),
-                    state.catalog.worker(worker)
-                )
-            });
-        }
+        let times = [first, last, watermark.map(|mark| mark.0)].into_iter().flatten();
+        state.check_leaps(worker, times, self.intake.options.window.unwrap_or(STAND_IN_WINDOW))?;
+        let State { queues, losses, names, records, undelivered, .. } = &mut *state;
+        *records += events.len() as u64;
+        let queue = &mut queues[worker as usize];
+        let late = queue.add_records(events, queue.origin.timestamp(*undelivered));
+        samples.into_iter().for_each(|sample| queue.add_sample(sample));
+        watermark.into_iter().for_each(|(time, epoch)| queue.reach(time, epoch));
+        queue.unheard = Duration::ZERO;
+        losses.add(ProblemKind::LateRecord, late, || {
+            let since_first = first.zip(queue.span).map(|(at, span)| at.saturating_sub(span.0));
+            format!(
+                "At {}, records of {} came after their time or epoch had been analysed, and were \
+                 moved to the present. Send each worker's records in order.",
+                units::duration(since_first.unwrap_or(0)),
+                names.catalog.worker(worker)
+            )
+        });
         Ok(())
     }
 
     /// Takes any fact but a gap.
-    pub fn learn(&self, facts: impl IntoIterator<Item = Fact>) {
+    pub fn learn(&self, fact: Fact) {
         let mut state = self.intake.state();
-        facts.into_iter().for_each(|fact| state.learn(fact));
+        let fact = state.with_header(fact);
+        state.names.learn(fact);
     }
 
-    /// Counts things of a kind that this release does not know.
-    pub fn skip(&self, count: u64, message: impl FnOnce() -> String) {
-        self.intake.state().lose(ProblemKind::UnknownEvent, count, |_| message());
+    /// Takes a group of a recorder's facts, which may be a copy of a repeated dataflow.
+    pub fn learn_group(&self, group: Option<Vec<Fact>>) {
+        let Some(group) = group else { return };
+        let mut state = self.intake.state();
+        let group = group.into_iter().map(|fact| state.with_header(fact)).collect();
+        state.names.learn_group(group, !self.intake.options.each_dataflow);
     }
 
-    /// Notes records that the worker dropped.
-    pub fn dropped(&self, gap: Gap) -> Result<()> {
-        let Some(mut state) = self.owning(gap.worker)? else { return Ok(()) };
-        let loss = format!(
-            "{} dropped {} over {}, because they were not read in time",
-            state.catalog.worker(gap.worker),
-            counted(gap.records, "record"),
-            units::duration(gap.until.saturating_sub(gap.from))
-        );
-        // An analysis that is always too slow would say so all the time.
-        if !state.losses.contains_key(&ProblemKind::DroppedRecords) {
-            state.notify(loss.clone());
-        }
-        state.lose(ProblemKind::DroppedRecords, gap.records.max(1), |state| {
-            format!(
-                "At {}, {loss}. The program was not slowed. Keep the profiler running, or give \
-                 it more --threads.",
-                state.when(gap.from)
-            )
-        });
-        state.lanes[gap.worker as usize].break_off(Some(gap));
-        Ok(())
+    /// Counts something that was wrong with the stream, and cost no records.
+    pub fn report(&self, problem: Option<Problem>) {
+        problem.into_iter().for_each(|problem| self.intake.state().losses.add_problem(problem));
     }
 
-    /// Notes blocks that failed their checksum.
-    pub fn damaged(&self, worker: u64) -> Result<()> {
+    /// Notes that some of a worker's records are missing at this point of its stream.
+    pub fn lose(&self, worker: u64, loss: Loss) -> Result<()> {
         let Some(mut state) = self.owning(worker)? else { return Ok(()) };
-        let lane = &mut state.lanes[worker as usize];
-        let from = lane.latest.unwrap_or(0);
-        lane.break_off(Some(Gap::new(worker, from, from, 0)));
-        state.lose(ProblemKind::DamagedBlock, 1, |state| {
-            let name = capitalized(&state.catalog.worker(worker));
-            format!("{name}'s stream is damaged at {}. Check the network.", state.when(from))
-        });
+        // An analysis that is always too slow would otherwise say so all the time.
+        if let Loss::Dropped(gap) = &loss
+            && !std::mem::replace(&mut state.told_of_drops, true)
+        {
+            let notice = format!(
+                "{} dropped {} over {}, because they were not read in time",
+                state.names.catalog.worker(worker),
+                counted(gap.records, "record"),
+                units::duration(gap.until.saturating_sub(gap.from))
+            );
+            state.notify(notice);
+        }
+        state.lose(worker, loss);
         Ok(())
     }
 
     /// Ends the connection's workers cleanly.
     pub fn goodbye(self) {
         let mut state = self.intake.state();
-        if state.end.is_none() {
-            let own = |lane: &&mut Lane| lane.presence == Presence::Connected(self.number);
-            state.lanes.iter_mut().filter(own).for_each(|lane| lane.presence = Presence::Ended);
+        if !state.is_over {
+            let own = |queue: &&mut Queue| queue.presence == Presence::Connected(self.number);
+            state.queues.iter_mut().filter(own).for_each(|queue| queue.presence = Presence::Ended);
         }
     }
 
     /// The state, unless the run is over.
     fn owning(&self, worker: u64) -> Result<Option<MutexGuard<'_, State>>> {
         let state = self.intake.state();
-        if state.end.is_some() {
+        if state.is_over {
             return Ok(None);
         }
         ensure!(
-            state.lanes[worker as usize].presence == Presence::Connected(self.number),
+            state.queues[worker as usize].presence == Presence::Connected(self.number),
             "worker {worker} has a newer connection"
         );
         Ok(Some(state))
@@ -235,24 +208,55 @@ impl Connection {
 }
 
 impl State {
-    /// Takes the next `times` of a worker into the run's span, unless one leaps too far.
-    fn widen_span(&mut self, worker: u64, times: impl Iterator<Item = u64>) -> Result<()> {
-        let lane = &self.lanes[worker as usize];
-        let mut previous = lane.latest.map(|latest| latest.max(lane.reached));
+    /// Completes a fact about a worker from the header of that worker's stream.
+    fn with_header(&self, fact: Fact) -> Fact {
+        let Fact::Worker(worker) = fact else { return fact };
+        let queue = usize::try_from(worker.worker).ok().and_then(|at| self.queues.get(at));
+        Fact::Worker(match queue.and_then(|queue| queue.header.as_ref()) {
+            Some(header) => stream::with_header(worker, header),
+            None => worker,
+        })
+    }
+
+    fn lose(&mut self, worker: u64, loss: Loss) {
+        let queue = &mut self.queues[worker as usize];
+        let from = queue.latest().unwrap_or(0);
+        let (gap, after) = match &loss {
+            Loss::Dropped(gap) => (
+                Gap::new(worker, gap.from, gap.until, gap.records),
+                queue.span.map(|_| (gap.until, gap.until)),
+            ),
+            _ => (Gap::new(worker, from, from, 0), None),
+        };
+        let when = stream::between(queue.span, after);
+        self.losses.add_problem(loss.problem(worker, Medium::Socket, &when));
+        queue.break_off(Some(gap));
+    }
+
+    /// Refuses the next `times` of a worker if one leaps too far, for windows of length `window`.
+    fn check_leaps(
+        &mut self,
+        worker: u64,
+        times: impl Iterator<Item = u64>,
+        window: Duration,
+    ) -> Result<()> {
+        let queue = &self.queues[worker as usize];
+        let mut previous = queue.span.map(|_| queue.reached);
         for time in times {
-            let (least, most) = self.span.unwrap_or((time, time));
+            let most = self.latest_timestamp.unwrap_or(time);
             ensure!(
                 time.abs_diff(most) <= LONGEST_LEAP && time < u64::MAX / 2,
                 "its timestamp {time} is more than a week from the run's {most}: give all \
                  timestamps in nanoseconds, on one clock"
             );
-            let windows = time.saturating_sub(previous.unwrap_or(time)) / self.window_ns.max(1);
+            let windows =
+                time.saturating_sub(previous.unwrap_or(time)) / units::nanos(window).max(1);
             ensure!(
                 windows <= MOST_WINDOWS_IN_A_LEAP,
                 "its timestamp {time} is more than {MOST_WINDOWS_IN_A_LEAP} windows after the one \
                  before: check the timestamps, or choose a longer --window"
             );
-            self.span = Some((least.min(time), most.max(time)));
+            self.latest_timestamp = Some(most.max(time));
             previous = Some(time);
         }
         Ok(())
@@ -263,16 +267,16 @@ impl Drop for Connection {
     fn drop(&mut self) {
         let mut state = self.intake.state();
         state.connections -= 1;
-        if state.end.is_some() || self.intake.is_interrupted() {
+        if state.is_over || self.intake.is_interrupted() {
             return;
         }
-        for worker in 0..state.lanes.len() {
-            let lane = &mut state.lanes[worker];
-            if lane.presence == Presence::Connected(self.number) {
-                lane.presence = Presence::Lost;
-                lane.missing_since = lane.missing_since.or(lane.latest).or(Some(0));
-                lane.break_off(None);
-                let name = state.catalog.worker(worker as u64);
+        for worker in 0..state.queues.len() {
+            let queue = &mut state.queues[worker];
+            if queue.presence == Presence::Connected(self.number) {
+                queue.presence = Presence::Lost;
+                queue.missing_since = queue.missing_since.or(queue.latest()).or(Some(0));
+                queue.break_off(None);
+                let name = state.names.catalog.worker(worker as u64);
                 state.notify(format!("{name} is lost: its stream ended without a goodbye"));
             }
         }

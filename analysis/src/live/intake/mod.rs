@@ -1,74 +1,78 @@
 //! Where the workers' streams meet.
 //!
-//! Each [`Connection`] adds to its workers' lanes, and waits when one is full. The analysis takes a
-//! [`Cut`] at the latest time that every living worker has reached. Whoever shows the results asks
-//! for the [`Health`] of the streams.
+//! Each [`Connection`] adds records to its workers' queues, and waits when one is full. The analysis
+//! takes a [`Delivery`] up to the latest time that every living worker has reached. Whoever shows
+//! the results asks for the [`Health`] of the streams.
+//!
+//! A queue keeps its worker's own timestamps. Everything that concerns several workers counts from
+//! the start of the run, which [`Intake::start`] finds before the first delivery.
 
-mod clocks;
 mod connection;
-mod cut;
+mod delivery;
 mod health;
-mod lane;
+mod names;
+mod queue;
+mod samples;
+mod start;
 
-use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard};
+use std::time::Duration;
 
 pub use connection::{Batch, Connection};
-pub use cut::Cut;
+pub use delivery::Delivery;
 pub use health::{Health, WorkerHealth};
-use lane::Lane;
-pub use lane::{Piece, Presence, Share};
+use names::Names;
+use queue::Queue;
+pub use queue::{Excerpt, Presence, Segment};
+use tautline_import::stream::Tally;
 use tautline_logformat::recording::Header;
-use tautline_logformat::{Fact, Problem, ProblemKind};
 
 use super::secret::Secret;
 use crate::catalog::Catalog;
-use crate::stored::Shift;
+use crate::options::Options;
+use crate::pipeline::Shift;
+use crate::pipeline::clocks::Alignment;
 use crate::sync::lock;
-use crate::units;
 
-/// The records that may wait for a slower worker, over all lanes. They take about 150 MB.
+/// The records that may wait for a slower worker, over all queues. They take about 150 MB.
 const BACKLOG: usize = 2_000_000;
-const LEAST_BACKLOG_PER_LANE: usize = 8192;
-/// The most operators, channels, epochs and workers whose names are kept.
-const MOST_NAMES: usize = 1 << 20;
+const LEAST_BACKLOG_PER_QUEUE: usize = 8192;
 /// The most different problems and complaints that are kept or shown.
 const MOST_COMPLAINTS: usize = 64;
 
 pub struct Intake {
     state: Mutex<State>,
-    /// Signals that a cut has made room in the lanes.
+    /// Signals that a delivery has made room in the queues.
     room: Condvar,
     token: Option<Secret>,
     /// Set by Ctrl-C, which reaches the program too. A stream that breaks off then is no loss.
     interrupted: Arc<AtomicBool>,
+    options: Options,
 }
 
 #[derive(Default)]
 struct State {
     /// The first stream's header, which the others must agree with.
     run: Option<Header>,
-    lanes: Vec<Lane>,
-    /// The earliest time that no cut has covered.
-    uncut: u64,
-    /// The earliest and the latest time that any stream has named.
-    span: Option<(u64, u64)>,
-    /// The length of the windows that fill time in which no epoch closes.
-    window_ns: u64,
-    /// Where the run ends, once that is decided.
+    /// One for each worker.
+    queues: Vec<Queue>,
+    /// The latest timestamp that any stream has named, on whatever clock.
+    latest_timestamp: Option<u64>,
+    /// For how long every worker has been there, while the clocks are not yet aligned.
+    warm_up: Duration,
+    alignment: Option<Alignment>,
+    /// The earliest time of the run that no delivery has covered.
+    undelivered: u64,
+    /// Whether the intake takes no more records.
+    is_over: bool,
+    /// The time of the run at which it ends, once that is decided.
     end: Option<u64>,
-    /// How the clocks were shifted, once that is decided.
-    shifts: Option<Vec<Shift>>,
-    catalog: Arc<Catalog>,
-    /// What the catalog has learnt since the last cut.
-    new_facts: Vec<Fact>,
-    /// What the streams say of themselves.
-    stated: Vec<Problem>,
-    /// The first loss of each kind stands for the rest.
-    losses: BTreeMap<ProblemKind, Problem>,
-    /// Stretches of time from which some worker's records are missing.
-    holes: Vec<(u64, u64)>,
+    names: Names,
+    /// What went wrong with the streams, apart from the workers that are lost now.
+    losses: Tally,
+    /// Whether the user has been told that a worker drops records.
+    told_of_drops: bool,
     notices: Vec<String>,
     complaints: Vec<String>,
     admitted: u64,
@@ -78,9 +82,13 @@ struct State {
 
 impl Intake {
     /// With a `token`, only streams that bring it are let in.
-    pub fn new(token: Option<Secret>, interrupted: Arc<AtomicBool>, window_ns: u64) -> Arc<Self> {
-        let state = Mutex::new(State { window_ns, ..State::default() });
-        Arc::new(Self { state, room: Condvar::new(), token, interrupted })
+    pub fn new(token: Option<Secret>, interrupted: Arc<AtomicBool>, options: Options) -> Arc<Self> {
+        let (state, room) = Default::default();
+        Arc::new(Self { state, room, token, interrupted, options })
+    }
+
+    pub fn options(&self) -> &Options {
+        &self.options
     }
 
     pub fn is_interrupted(&self) -> bool {
@@ -93,16 +101,19 @@ impl Intake {
     }
 
     pub fn catalog(&self) -> Arc<Catalog> {
-        self.state().catalog.clone()
+        self.state().names.catalog.clone()
     }
 
-    /// Takes the timestamps as they are. Call it before any stream comes.
-    pub fn keep_clocks(&self) {
-        self.state().shifts = Some(Vec::new());
-    }
-
+    /// How the clocks were shifted.
     pub fn shifts(&self) -> Vec<Shift> {
-        self.state().shifts.clone().unwrap_or_default()
+        self.state().alignment.as_ref().map(|it| it.shifts.clone()).unwrap_or_default()
+    }
+
+    /// When `worker` logged its first record, from the start of the run.
+    pub fn first_record(&self, worker: u64) -> Option<u64> {
+        let state = self.state();
+        let queue = state.queues.get(worker as usize)?;
+        Some(queue.origin.run_time(queue.span?.0))
     }
 
     /// Tells the user of something that may happen again and again, but only once.
@@ -114,17 +125,24 @@ impl Intake {
         }
     }
 
-    /// Whether the run's end has been decided.
-    pub fn is_over(&self) -> bool {
-        self.state().end.is_some()
-    }
-
     /// Goes on without the workers that have not connected.
     pub fn expect_no_more(&self) {
         let mut state = self.state();
-        for lane in state.lanes.iter_mut().filter(|lane| lane.presence == Presence::Awaited) {
-            (lane.presence, lane.missing_since) = (Presence::Lost, Some(0));
+        for queue in state.queues.iter_mut().filter(|queue| queue.presence == Presence::Awaited) {
+            (queue.presence, queue.missing_since) = (Presence::Lost, Some(0));
         }
+    }
+
+    /// Takes no more records. Those that have come are still delivered.
+    pub fn finish(&self) {
+        self.expect_no_more();
+        self.state().is_over = true;
+        self.room.notify_all();
+    }
+
+    /// Whether the intake has been told to finish.
+    pub fn is_over(&self) -> bool {
+        self.state().is_over
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -133,58 +151,13 @@ impl Intake {
 }
 
 impl State {
-    fn is_full(&self, lane: &Lane) -> bool {
-        lane.len() >= LEAST_BACKLOG_PER_LANE.max(BACKLOG / self.lanes.len())
+    fn is_full(&self, queue: &Queue) -> bool {
+        queue.len() >= LEAST_BACKLOG_PER_QUEUE.max(BACKLOG / self.queues.len())
     }
 
     fn notify(&mut self, message: String) {
         if self.notices.len() < MOST_COMPLAINTS {
             self.notices.push(message);
-        }
-    }
-
-    fn lose(&mut self, kind: ProblemKind, count: u64, message: impl FnOnce(&Self) -> String) {
-        if let Some(problem) = self.losses.get_mut(&kind) {
-            problem.count = problem.count.saturating_add(count);
-        } else {
-            self.losses.insert(kind, Problem::new(kind, count, message(self)));
-        }
-    }
-
-    /// `time` as the user counts it, from the first record.
-    fn when(&self, time: u64) -> String {
-        units::duration(time.saturating_sub(self.span.map_or(time, |span| span.0)))
-    }
-
-    fn learn(&mut self, fact: Fact) {
-        let catalog = &self.catalog;
-        let known = match &tautline_import::with_implied(fact.clone()) {
-            Fact::Engine(engine) => catalog.engine == *engine,
-            Fact::Worker(worker) => catalog.workers.get(&worker.worker) == Some(worker),
-            Fact::Operator(it) => catalog.operators.get(&it.operator_id) == Some(it),
-            Fact::Channel(channel) => catalog.channels.get(&channel.channel_id) == Some(channel),
-            Fact::Epoch(epoch) => catalog.epochs.get(&epoch.epoch) == Some(&epoch.name),
-            Fact::Diagnosis(it) => {
-                catalog.diagnoses.len() == MOST_COMPLAINTS || catalog.diagnoses.contains(it)
-            }
-            Fact::Problem(it) => self.stated.len() == MOST_COMPLAINTS || self.stated.contains(it),
-            _ => true,
-        };
-        let names = [catalog.operators.len(), catalog.channels.len(), catalog.epochs.len()];
-        if known {
-            return;
-        } else if names.iter().sum::<usize>() + catalog.workers.len() >= MOST_NAMES {
-            return self.lose(ProblemKind::Unobserved, 1, |_| {
-                format!("Names past the limit of {MOST_NAMES} are not kept. Attach again.")
-            });
-        }
-        // Cuts take these away, unless a silent worker holds them up.
-        if self.new_facts.len() < MOST_NAMES {
-            self.new_facts.push(fact.clone());
-        }
-        match fact {
-            Fact::Problem(problem) => self.stated.push(problem),
-            fact => Arc::make_mut(&mut self.catalog).add(fact),
         }
     }
 }

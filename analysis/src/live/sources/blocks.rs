@@ -4,22 +4,19 @@ use std::io::Read;
 use std::sync::Arc;
 
 use anyhow::Result;
-use tautline_logformat::Fact;
-use tautline_logformat::recording::{Decoder, Error, Item, Reader};
+use tautline_import::stream::{self, Entry, FactGroups, StreamReader};
+use tautline_logformat::recording::{Decoder, Error};
 
 use crate::live::intake::{Batch, Connection, Intake};
 
-const UNKNOWN_SAMPLES: &str = "The stream has measurements of a kind that this Tautline does \
-                               not know. Upgrade it to see them.";
-
-pub struct Stream<R> {
-    reader: Reader<R>,
+pub struct BlockStream<R> {
+    reader: StreamReader<R>,
     connection: Connection,
 }
 
-impl<R: Read> Stream<R> {
+impl<R: Read> BlockStream<R> {
     pub fn admit(input: R, intake: &Arc<Intake>) -> Result<Self> {
-        let reader = Reader::new(input)?;
+        let reader = StreamReader::new(input)?;
         let connection = intake.admit(reader.header().clone())?;
         connection.claim(reader.header().worker, false)?;
         Ok(Self { reader, connection })
@@ -29,47 +26,46 @@ impl<R: Read> Stream<R> {
     pub fn read(self) -> Result<()> {
         let Self { mut reader, connection } = self;
         let worker = reader.header().worker;
-        let (mut decoder, mut damaged) = (Decoder::new(worker), false);
-        loop {
-            let item = match reader.next_item() {
-                Ok(None) | Err(Error::Io(_)) => return Ok(()),
-                Ok(Some(item)) => item,
-                Err(error) => return Err(error.into()),
-            };
-            // Half a block is how a lost worker's stream usually ends, so damage counts only once
-            // something follows it. The intake ends the open activities itself.
-            if std::mem::replace(&mut damaged, matches!(item, Item::Damage)) {
-                connection.damaged(worker)?;
-                decoder.gap(&mut Vec::new())?;
-            }
-            let mut batch = Batch::default();
-            match item {
-                Item::Records(block) => {
-                    let before = decoder.unknown_samples();
-                    decoder.decode(&block, &mut batch.events, &mut batch.samples)?;
-                    if let unknown @ 1.. = decoder.unknown_samples() - before {
-                        connection.skip(unknown, || UNKNOWN_SAMPLES.into());
+        let (mut decoder, mut groups) = (Decoder::new(worker), FactGroups::default());
+        let mut said_goodbye = false;
+        while !said_goodbye {
+            let read = reader.read_block(|entry| {
+                let mut batch = Batch::default();
+                match entry {
+                    Entry::Fact(fact) => {
+                        connection.learn_group(groups.push(fact));
+                        return Ok(());
                     }
-                }
-                Item::Watermark(time, epoch) => batch.watermark = Some((time, epoch)),
-                Item::Facts(facts) => {
-                    for fact in &facts {
-                        if let Fact::Gap(gap) = fact {
-                            let mut gap = gap.clone();
-                            gap.worker = worker;
-                            connection.dropped(gap)?;
-                            decoder.gap(&mut Vec::new())?;
-                        }
+                    Entry::Records(block, _) => {
+                        let before = decoder.unknown_samples();
+                        decoder.decode(&block, &mut batch.events, &mut batch.samples)?;
+                        connection
+                            .report(stream::unknown_samples(decoder.unknown_samples() - before));
                     }
-                    connection.learn(facts);
+                    Entry::Watermark(time, epoch) => batch.watermark = Some((time, epoch)),
+                    Entry::Loss(loss) => {
+                        connection.lose(worker, loss)?;
+                        // The worker's queue ends the open activities, so these Ends are not needed.
+                        decoder.gap(&mut Vec::new())?;
+                    }
+                    Entry::Goodbye => said_goodbye = true,
                 }
-                Item::Goodbye => {
-                    connection.goodbye();
+                // A dataflow must be counted before its first records are analysed.
+                connection.learn_group(groups.take());
+                connection.add(worker, batch)
+            });
+            match read {
+                Ok(true) => {}
+                Err(error) if !matches!(error.downcast_ref(), Some(Error::Io(_))) => {
+                    return Err(error);
+                }
+                _ => {
+                    connection.learn_group(groups.take());
                     return Ok(());
                 }
-                _ => {}
             }
-            connection.add(worker, batch)?;
         }
+        connection.goodbye();
+        Ok(())
     }
 }

@@ -7,9 +7,10 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
+use tautline_import::stream::Loss;
 use tautline_import::text::{Line, MAX_LINE};
-use tautline_logformat::Fact;
 use tautline_logformat::recording::Header;
+use tautline_logformat::{Fact, Problem, ProblemKind};
 
 use crate::live::intake::{Batch, Connection, Intake};
 
@@ -21,14 +22,14 @@ struct Credentials {
     token: Option<String>,
 }
 
-pub struct Stream<R> {
+pub struct LineStream<R> {
     lines: Lines<R>,
     connection: Connection,
     /// For each worker: how many records it has had, and those that are not handed on yet.
     workers: BTreeMap<u64, (u64, Batch)>,
 }
 
-impl<R: Read> Stream<R> {
+impl<R: Read> LineStream<R> {
     pub fn admit(input: BufReader<R>, intake: &Arc<Intake>) -> Result<Self> {
         let mut lines = Lines { input, text: Vec::new(), number: 0 };
         let workers = loop {
@@ -47,6 +48,8 @@ impl<R: Read> Stream<R> {
         };
         let mut header = Header::new(0, workers);
         (header.run, header.token) = (run, token);
+        // Lines do not announce which activities they use, so the saved stream must allow them all.
+        header.capacity_edges = true;
         Ok(Self { lines, connection: intake.admit(header)?, workers: BTreeMap::new() })
     }
 
@@ -81,14 +84,17 @@ impl<R: Read> Stream<R> {
             Line::Fact(Fact::Gap(gap)) => {
                 self.worker(gap.worker)?;
                 self.hand_on()?;
-                self.connection.dropped(gap)?;
+                self.connection.lose(gap.worker, Loss::Dropped(gap))?;
             }
-            Line::Fact(fact) => self.connection.learn([fact]),
+            Line::Fact(fact) => self.connection.learn(fact),
             Line::Workers(_) | Line::Blank => {}
-            _ => self.connection.skip(1, || {
-                let line = self.lines.number;
-                format!("Line {line} of a stream is no record and no known fact, and was skipped.")
-            }),
+            _ => {
+                let message = format!(
+                    "Line {} of a stream is no record and no known fact, and was skipped.",
+                    self.lines.number
+                );
+                self.connection.report(Some(Problem::new(ProblemKind::UnknownEvent, 1, message)));
+            }
         }
         Ok(())
     }

@@ -13,6 +13,8 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
+pub use blocks::BlockStream;
+pub use lines::LineStream;
 use socket2::{SockRef, TcpKeepalive};
 use tautline_logformat::recording::MAGIC;
 
@@ -20,22 +22,23 @@ use super::intake::Intake;
 
 const MOST_CONNECTIONS: usize = 2048;
 /// The most connections that have not said yet who they are. Others wait for their turn.
-const MOST_STRANGERS: usize = 64;
+const MOST_UNIDENTIFIED: usize = 64;
 /// How long a connection has to say who it is, and in how many bytes.
 const GREETING_TIME: Duration = Duration::from_secs(5);
 const GREETING_BYTES: usize = 256 << 10;
-/// A machine that is gone closes no connection. Six probes that it leaves unanswered do.
+/// The pause between keep-alive probes. A machine that is gone cannot close its connections, so
+/// they are closed once it has left six probes unanswered.
 const PROBE: Duration = Duration::from_secs(5);
 const ACCEPT_PAUSE: Duration = Duration::from_millis(10);
 
 /// Takes connections in the background, for as long as the process lasts.
 pub fn listen(listener: TcpListener, intake: Arc<Intake>) {
     thread::spawn(move || {
-        let crowd = Crowd::default();
+        let count = ConnectionCount::default();
         loop {
-            if crowd.is_full() {
+            if count.is_full() {
                 thread::sleep(ACCEPT_PAUSE);
-            } else if let Err(error) = accept(&listener, &crowd, &intake) {
+            } else if let Err(error) = accept(&listener, &count, &intake) {
                 intake.complain(format!("cannot take a connection: {error}"));
                 thread::sleep(ACCEPT_PAUSE);
             }
@@ -43,25 +46,25 @@ pub fn listen(listener: TcpListener, intake: Arc<Intake>) {
     });
 }
 
-/// Counts connections. Each holds a clone of `open`, and of `strangers` until it is let in.
+/// Counts connections. Each holds a clone of `open`, and of `unidentified` until it is let in.
 #[derive(Clone, Default)]
-struct Crowd {
+struct ConnectionCount {
     open: Arc<()>,
-    strangers: Arc<()>,
+    unidentified: Arc<()>,
 }
 
-impl Crowd {
+impl ConnectionCount {
     fn is_full(&self) -> bool {
-        Arc::strong_count(&self.strangers) > MOST_STRANGERS
+        Arc::strong_count(&self.unidentified) > MOST_UNIDENTIFIED
             || Arc::strong_count(&self.open) > MOST_CONNECTIONS
     }
 }
 
-fn accept(listener: &TcpListener, crowd: &Crowd, intake: &Arc<Intake>) -> io::Result<()> {
+fn accept(listener: &TcpListener, count: &ConnectionCount, intake: &Arc<Intake>) -> io::Result<()> {
     let (socket, peer) = listener.accept()?;
-    let (Crowd { open, strangers }, intake) = (crowd.clone(), intake.clone());
+    let (ConnectionCount { open, unidentified }, intake) = (count.clone(), intake.clone());
     thread::Builder::new().spawn(move || {
-        if let Err(error) = serve(socket, strangers, &intake) {
+        if let Err(error) = serve(socket, unidentified, &intake) {
             intake.complain(format!("closed a connection from {}: {error:#}", peer.ip()));
         }
         drop(open);
@@ -87,7 +90,7 @@ pub fn attach(pid: u32, intake: &Arc<Intake>) -> Result<()> {
     for socket in sockets {
         let control = socket.try_clone()?;
         control.set_read_timeout(Some(GREETING_TIME))?;
-        let stream = blocks::Stream::admit(socket, intake)?;
+        let stream = BlockStream::admit(socket, intake)?;
         control.set_read_timeout(None)?;
         let intake = intake.clone();
         thread::Builder::new().spawn(move || {
@@ -99,7 +102,7 @@ pub fn attach(pid: u32, intake: &Arc<Intake>) -> Result<()> {
     Ok(())
 }
 
-fn serve(socket: TcpStream, stranger: Arc<()>, intake: &Arc<Intake>) -> Result<()> {
+fn serve(socket: TcpStream, unidentified: Arc<()>, intake: &Arc<Intake>) -> Result<()> {
     let probes = TcpKeepalive::new().with_time(PROBE).with_interval(PROBE).with_retries(6);
     SockRef::from(&socket).set_tcp_keepalive(&probes)?;
     let allowance = Cell::new(Some((Instant::now() + GREETING_TIME, GREETING_BYTES)));
@@ -107,19 +110,19 @@ fn serve(socket: TcpStream, stranger: Arc<()>, intake: &Arc<Intake>) -> Result<(
         BufReader::with_capacity(1 << 16, Greeting { socket: &socket, allowance: &allowance });
     let welcome = || {
         allowance.set(None);
-        drop(stranger);
+        drop(unidentified);
         socket.set_read_timeout(None)
     };
     match input.fill_buf().context("it sent nothing")?.first() {
-        // Something that only checks whether the port is open.
+        // A connection that sends nothing only checks whether the port is open.
         None => Ok(()),
         Some(&first) if first == MAGIC[0] => {
-            let stream = blocks::Stream::admit(input, intake)?;
+            let stream = BlockStream::admit(input, intake)?;
             welcome()?;
             stream.read()
         }
         Some(_) => {
-            let stream = lines::Stream::admit(input, intake)?;
+            let stream = LineStream::admit(input, intake)?;
             welcome()?;
             stream.read()
         }

@@ -1,6 +1,9 @@
-//! The control connection between process 0 and one other. Both ends beat, so that a peer that
-//! dies or hangs ends this process with an error, whatever its other threads are waiting for.
+//! The control connection between process 0 and one other.
+//!
+//! Both ends send heartbeats, so that a peer that dies or hangs ends this process with an error,
+//! whatever its other threads are waiting for.
 
+use std::collections::BTreeSet;
 use std::io::{BufReader, Write};
 use std::net::TcpStream;
 use std::sync::{Arc, Mutex, mpsc};
@@ -9,21 +12,23 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use crate::stored::outline::Outline;
+use crate::stored::index::Index;
 use crate::stored::pass::Job;
 use crate::sync::lock;
 
-const BEAT: Duration = Duration::from_millis(200);
+const HEARTBEAT: Duration = Duration::from_millis(200);
 
 /// Ends the process with this message.
 pub type Abort = fn(&str) -> !;
 
 #[derive(Serialize, Deserialize)]
-pub enum Note {
-    Beat,
+pub enum Message {
+    Heartbeat,
     /// Whether to sum the copies of a repeated dataflow.
     SumRepeats(bool),
-    Outline(Box<Outline>),
+    /// Open the inputs again, and read these workers.
+    Read(BTreeSet<u64>),
+    Index(Box<Index>),
     Job(Box<Job>),
     /// The sender has finished the job.
     Passed,
@@ -35,23 +40,23 @@ pub enum Note {
 pub struct Link {
     peer: usize,
     socket: Arc<Mutex<TcpStream>>,
-    notes: mpsc::Receiver<Note>,
+    messages: mpsc::Receiver<Message>,
 }
 
 impl Link {
     pub fn new(socket: TcpStream, peer: usize, timeout: Duration, abort: Abort) -> Result<Self> {
-        socket.set_read_timeout(Some(timeout.max(5 * BEAT)))?;
+        socket.set_read_timeout(Some(timeout.max(5 * HEARTBEAT)))?;
         let mut reader = BufReader::new(socket.try_clone()?);
-        let (heard, notes) = mpsc::channel();
+        let (heard, messages) = mpsc::channel();
         std::thread::spawn(move || {
             loop {
                 match rmp_serde::from_read(&mut reader) {
-                    Ok(Note::Beat) => {}
-                    Ok(Note::Done) => return drop(heard.send(Note::Done)),
-                    Ok(Note::Failed(why)) => {
+                    Ok(Message::Heartbeat) => {}
+                    Ok(Message::Done) => return drop(heard.send(Message::Done)),
+                    Ok(Message::Failed(why)) => {
                         abort(&format!("analysis process {peer} failed: {why}"))
                     }
-                    Ok(note) => drop(heard.send(note)),
+                    Ok(message) => drop(heard.send(message)),
                     Err(_) => abort(&format!(
                         "lost the connection to analysis process {peer}: it died or went silent"
                     )),
@@ -61,26 +66,30 @@ impl Link {
         let socket = Arc::new(Mutex::new(socket));
         let beating = Arc::downgrade(&socket);
         std::thread::spawn(move || {
-            while beating.upgrade().is_some_and(|socket| write(&socket, &Note::Beat).is_ok()) {
-                std::thread::sleep(BEAT);
+            while beating
+                .upgrade()
+                .is_some_and(|socket| write(&socket, &Message::Heartbeat).is_ok())
+            {
+                std::thread::sleep(HEARTBEAT);
             }
         });
-        Ok(Self { peer, socket, notes })
+        Ok(Self { peer, socket, messages })
     }
 
-    pub fn send(&self, note: &Note) -> Result<()> {
-        // The cause is left out, since a broken pipe would pass for a reader that has seen enough.
-        write(&self.socket, note).ok().with_context(|| self.lost())
+    pub fn send(&self, message: &Message) -> Result<()> {
+        // The I/O error is left out, because the command takes a broken pipe to mean that the reader
+        // of its output has gone, and then exits in silence.
+        write(&self.socket, message).ok().with_context(|| self.lost())
     }
 
-    pub fn receive(&self) -> Result<Note> {
-        self.notes.recv().ok().with_context(|| self.lost())
+    pub fn receive(&self) -> Result<Message> {
+        self.messages.recv().ok().with_context(|| self.lost())
     }
 
     /// Says goodbye, and waits for the peer's, so that neither takes the other's exit for a death.
     pub fn close(&self) {
-        if self.send(&Note::Done).is_ok() {
-            self.notes.iter().for_each(drop);
+        if self.send(&Message::Done).is_ok() {
+            self.messages.iter().for_each(drop);
         }
     }
 
@@ -89,7 +98,7 @@ impl Link {
     }
 }
 
-fn write(socket: &Mutex<TcpStream>, note: &Note) -> Result<()> {
-    let bytes = rmp_serde::to_vec_named(note)?;
+fn write(socket: &Mutex<TcpStream>, message: &Message) -> Result<()> {
+    let bytes = rmp_serde::to_vec_named(message)?;
     Ok(lock(socket).write_all(&bytes)?)
 }

@@ -9,7 +9,7 @@ use timely::communication::allocator::ProcessBuilder;
 use timely::communication::allocator::zero_copy::initialize::initialize_networking_from_sockets;
 use timely::communication::{AllocatorBuilder, Hooks};
 
-use crate::stored::pass::Network;
+use crate::pipeline::Network;
 
 const RETRY: Duration = Duration::from_millis(5);
 const GREETING_BYTES: usize = 64;

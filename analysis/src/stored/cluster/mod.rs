@@ -4,18 +4,20 @@
 pub mod hosts;
 mod link;
 mod mesh;
+mod shares;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
-use link::{Abort, Link, Note};
+use link::{Abort, Link, Message};
 use mesh::Mesh;
 use tautline_import::Trace;
 
-use super::outline::{self, Outline};
-use super::pass::{self, Job, Network};
+use super::index::{self, Index};
+use super::pass::Job;
+use crate::pipeline::Network;
 
 const OUT_OF_TURN: &str = "an analysis process spoke out of turn";
 const PEER_TIMEOUT: Duration = Duration::from_secs(30);
@@ -27,7 +29,7 @@ pub struct Cluster {
     links: Vec<Link>,
 }
 
-/// Process 0's hold on the others. Dropping it lets them go.
+/// Process 0's connections to the others, which exit when this is dropped.
 pub struct Peers(Cluster);
 
 impl Cluster {
@@ -70,17 +72,29 @@ impl Cluster {
         self,
         inputs: &[PathBuf],
         mut import: tautline_import::Options,
-    ) -> Result<(Outline, Arc<Trace>, Peers)> {
+    ) -> Result<(Index, Arc<Trace>, Peers)> {
         import.share = Some(self.mesh.share());
-        let note = Note::SumRepeats(import.sum_repeated_dataflows);
-        self.links.iter().try_for_each(|link| link.send(&note))?;
-        let (outline, trace) = outline::open(inputs, &import).map_err(|error| self.fail(error))?;
-        let mut outlines = vec![outline];
-        for link in &self.links {
-            let Note::Outline(outline) = link.receive()? else { bail!(OUT_OF_TURN) };
-            outlines.push(*outline);
+        let message = Message::SumRepeats(import.sum_repeated_dataflows);
+        self.links.iter().try_for_each(|link| link.send(&message))?;
+        let open = |import: &_| index::open(inputs, import).map_err(|error| self.fail(error));
+        let (own, mut trace) = open(&import)?;
+        let others = self.links.iter().map(receive_index);
+        let mut indexes = std::iter::once(Ok(own)).chain(others).collect::<Result<Vec<_>>>()?;
+
+        let mut shares = shares::corrected(&indexes).into_iter();
+        import.workers = shares.next().flatten();
+        let mut reopening = Vec::new();
+        for (other, workers) in shares.enumerate().filter_map(|(at, share)| Some((at, share?))) {
+            self.links[other].send(&Message::Read(workers))?;
+            reopening.push(other);
         }
-        let pooled = Outline::pool(outlines).map_err(|error| self.fail(error))?;
+        if import.workers.is_some() {
+            (indexes[0], trace) = open(&import)?;
+        }
+        for other in reopening {
+            indexes[other + 1] = receive_index(&self.links[other])?;
+        }
+        let pooled = Index::pool(indexes).map_err(|error| self.fail(error))?;
         Ok((pooled, trace, Peers(self)))
     }
 
@@ -91,14 +105,26 @@ impl Cluster {
 
     fn serve(&self, inputs: &[PathBuf]) -> Result<()> {
         let (leader, mut import) = (&self.links[0], tautline_import::Options::default());
-        let Note::SumRepeats(sum) = leader.receive()? else { bail!(OUT_OF_TURN) };
+        let Message::SumRepeats(sum) = leader.receive()? else { bail!(OUT_OF_TURN) };
         (import.share, import.sum_repeated_dataflows) = (Some(self.mesh.share()), sum);
-        let (outline, trace) = outline::open(inputs, &import)?;
-        leader.send(&Note::Outline(Box::new(outline)))?;
-        while let Note::Job(job) = leader.receive()? {
-            let network = self.mesh.network(job.threads)?;
-            pass::run(&trace, *job, Some(network), |_| Ok(()))?;
-            leader.send(&Note::Passed)?;
+        let open = |import: &_| {
+            let (index, trace) = index::open(inputs, import)?;
+            leader.send(&Message::Index(Box::new(index))).map(|()| trace)
+        };
+        let mut trace = open(&import)?;
+        loop {
+            match leader.receive()? {
+                Message::Read(workers) => {
+                    import.workers = Some(workers);
+                    trace = open(&import)?;
+                }
+                Message::Job(job) => {
+                    let network = self.mesh.network(job.threads)?;
+                    job.run(&trace, Some(network), |_| Ok(()))?;
+                    leader.send(&Message::Passed)?;
+                }
+                _ => break,
+            }
         }
         leader.close();
         Ok(())
@@ -106,16 +132,21 @@ impl Cluster {
 
     /// Tells the others why this process stops.
     fn fail(&self, error: anyhow::Error) -> anyhow::Error {
-        self.links.iter().for_each(|link| drop(link.send(&Note::Failed(format!("{error:#}")))));
+        self.links.iter().for_each(|link| drop(link.send(&Message::Failed(format!("{error:#}")))));
         error
     }
+}
+
+fn receive_index(link: &Link) -> Result<Index> {
+    let Message::Index(index) = link.receive()? else { bail!(OUT_OF_TURN) };
+    Ok(*index)
 }
 
 impl Peers {
     /// Starts `job` on the other processes, and connects the dataflow to theirs.
     pub fn begin(&self, job: &Job) -> Result<Network> {
-        let note = Note::Job(Box::new(job.clone()));
-        self.0.links.iter().try_for_each(|link| link.send(&note))?;
+        let message = Message::Job(Box::new(job.clone()));
+        self.0.links.iter().try_for_each(|link| link.send(&message))?;
         self.0.mesh.network(job.threads)
     }
 

@@ -4,12 +4,17 @@
 //! fastest back from the other. The estimate is the middle, which assumes that both took as long.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
+use anyhow::{Context, Result};
 use serde::Serialize;
 use tautline_logformat::{Problem, ProblemKind};
+use tautline_pag::{Config, Summary, Windows};
 
-use super::outline::Stream;
+use super::extent::WorkerIndex;
+use super::timebase::Timebase;
 use crate::catalog::{Catalog, short};
+use crate::options::Options;
 use crate::units;
 
 /// The processes of a recorded run start together. Clocks that say otherwise by more than this are
@@ -28,20 +33,74 @@ pub struct Shift {
     pub offset_ns: i64,
 }
 
-pub struct Clocks {
-    /// Each worker's clock, in the order of the workers.
+/// The workers' clocks, brought in line.
+pub struct Alignment {
+    pub timebase: Timebase,
+    /// Every clock, if any was shifted.
+    pub shifts: Vec<Shift>,
+    /// What the user is told of the shifts.
+    pub problem: Option<Problem>,
+    /// What the trial matching showed, if one was needed.
+    pub matching: Option<Matching>,
+}
+
+/// What is still wrong with the messages, under the best offsets.
+pub struct Matching {
+    pub problems: Vec<Problem>,
+    /// How long before it left a message may still arrive.
+    pub backwards_ns: i128,
+}
+
+/// Whether the timestamps of `workers` have to be compared before they can be analysed.
+pub fn may_differ(
+    workers: impl Iterator<Item = u64>,
+    catalog: &Catalog,
+    options: &Options,
+) -> bool {
+    !options.no_clock_correction && Clocks::new(workers, catalog).clocks.len() > 1
+}
+
+/// Finds the timebase of `workers`, whose records the user calls `name`.
+///
+/// If they have several clocks, `run` is asked to analyse their records on a first timebase, with a
+/// configuration that only matches the messages.
+pub fn align(
+    workers: &[WorkerIndex],
+    (name, catalog): (&str, &Catalog),
+    options: &Options,
+    run: impl FnOnce(Timebase, Config) -> Result<Summary>,
+) -> Result<Alignment> {
+    let ids = || workers.iter().map(|worker| worker.worker);
+    let timebase =
+        |clocks: &Clocks| Timebase::new(workers, &clocks.offsets()).context(name.to_owned());
+    let (mut clocks, mut matching) = (Clocks::new(ids(), catalog), None);
+    if may_differ(ids(), catalog, options) {
+        clocks.align_starts(workers);
+        let mut config = options.config(ids(), catalog);
+        (config.explain, config.measure_clocks, config.times) = (false, true, 0..=0);
+        config.windows = Windows::Fixed(Duration::from_nanos(1));
+        let summary = run(timebase(&clocks)?, config)?;
+        let backwards_ns = clocks.correct(&summary.least_flights);
+        matching = Some(Matching { problems: summary.problems, backwards_ns });
+    }
+    let timebase = timebase(&clocks)?;
+    let is_shifted = clocks.clocks.iter().any(|clock| clock.offset_ns != 0);
+    let shifts = if is_shifted { clocks.clocks } else { Vec::new() };
+    Ok(Alignment { timebase, problem: problem(&shifts, catalog), shifts, matching })
+}
+
+struct Clocks {
+    /// For each worker, the position of its clock.
     clock_of: BTreeMap<u64, usize>,
     clocks: Vec<Shift>,
-    correct: bool,
 }
 
 impl Clocks {
     /// A worker whose clock the trace does not name has one of its own.
-    pub fn new(streams: &[Stream], catalog: &Catalog, as_they_are: bool) -> Self {
+    fn new(workers: impl Iterator<Item = u64>, catalog: &Catalog) -> Self {
         let (mut named, mut clock_of, mut clocks) = (BTreeMap::new(), BTreeMap::new(), Vec::new());
-        let mut starts = BTreeMap::new();
-        for stream in streams {
-            let worker = catalog.workers.get(&stream.worker);
+        for id in workers {
+            let worker = catalog.workers.get(&id);
             let clock = match worker.and_then(|worker| worker.clock.as_ref()) {
                 Some(name) => *named.entry(name).or_insert(clocks.len()),
                 None => clocks.len(),
@@ -50,45 +109,41 @@ impl Clocks {
                 let host = worker.and_then(|worker| worker.host.clone());
                 clocks.push(Shift { host, workers: Vec::new(), offset_ns: 0 });
             }
-            clocks[clock].workers.push(stream.worker);
-            clock_of.insert(stream.worker, clock);
-            if let (Some(_), Some(block), false) = (&stream.run, stream.blocks.first(), as_they_are)
-            {
-                starts.entry(clock).or_insert(i128::from(block.times.0));
+            clocks[clock].workers.push(id);
+            clock_of.insert(id, clock);
+        }
+        Self { clock_of, clocks }
+    }
+
+    /// Shifts the clocks whose first records are further apart than [`LATEST_START`].
+    fn align_starts(&mut self, workers: &[WorkerIndex]) {
+        let mut starts = BTreeMap::new();
+        for worker in workers.iter().filter(|worker| worker.is_recorded) {
+            if let Some((start, _)) = worker.span() {
+                starts.entry(self.clock_of[&worker.worker]).or_insert(i128::from(start));
             }
         }
         let first = starts.values().next().copied().unwrap_or(0);
-        for (clock, start) in
-            starts.into_iter().filter(|(_, start)| (start - first).abs() > LATEST_START)
-        {
-            clocks[clock].offset_ns = i64::try_from(first - start).unwrap_or(0);
+        for (clock, start) in starts {
+            if (start - first).abs() > LATEST_START {
+                self.clocks[clock].offset_ns = i64::try_from(first - start).unwrap_or(0);
+            }
         }
-        Self { clock_of, clocks, correct: !as_they_are }
-    }
-
-    pub fn may_differ(&self) -> bool {
-        self.correct && self.clocks.len() > 1
     }
 
     /// What to add to each worker's timestamps.
-    pub fn offsets(&self) -> Vec<i64> {
+    fn offsets(&self) -> Vec<i64> {
         self.clock_of.values().map(|&clock| self.clocks[clock].offset_ns).collect()
     }
 
     /// Shifts the clocks, and returns how far backwards a message may still run.
-    pub fn correct(&mut self, least_flights: &[(u64, u64, i64)]) -> i128 {
-        let (offsets, residue) = self.solve(least_flights);
+    fn correct(&mut self, least_flights: &[(u64, u64, i64)]) -> i128 {
+        let (offsets, backwards_ns) = self.solve(least_flights);
         for (clock, offset) in self.clocks.iter_mut().zip(offsets) {
-            clock.offset_ns = clock
-                .offset_ns
-                .saturating_add(offset.clamp(i64::MIN.into(), i64::MAX.into()) as i64);
+            let offset = offset.clamp(i64::MIN.into(), i64::MAX.into()) as i64;
+            clock.offset_ns = clock.offset_ns.saturating_add(offset);
         }
-        residue
-    }
-
-    /// Every clock, if any was shifted.
-    pub fn shifts(self) -> Vec<Shift> {
-        if self.clocks.iter().any(|clock| clock.offset_ns != 0) { self.clocks } else { Vec::new() }
+        backwards_ns
     }
 
     /// Offsets from the first clock, and how far backwards a message may still run with them.
@@ -148,22 +203,8 @@ fn raise(
     None
 }
 
-/// The correction for a live run, from its least flights so far, and what the user is told of it.
-pub fn shifts(
-    workers: impl Iterator<Item = u64>,
-    catalog: &Catalog,
-    least_flights: &[(u64, u64, i64)],
-) -> (Vec<Shift>, Option<Problem>) {
-    let stream = |worker| Stream { worker, process: 0, run: None, blocks: Vec::new() };
-    let mut clocks = Clocks::new(&workers.map(stream).collect::<Vec<_>>(), catalog, false);
-    clocks.correct(least_flights);
-    let shifts = clocks.shifts();
-    let problem = problem(&shifts, catalog);
-    (shifts, problem)
-}
-
 /// Says which clocks were shifted, and by how much.
-pub fn problem(shifts: &[Shift], catalog: &Catalog) -> Option<Problem> {
+fn problem(shifts: &[Shift], catalog: &Catalog) -> Option<Problem> {
     let shifted: Vec<_> = shifts.iter().filter(|shift| shift.offset_ns != 0).collect();
     let describe = |shift: &&Shift| {
         let host =
