@@ -1,5 +1,6 @@
 //! Numbers as people read and type them.
 
+use std::ops::RangeInclusive;
 use std::time::Duration;
 
 /// Three significant digits, in the unit that suits them.
@@ -73,6 +74,18 @@ pub fn parse_positive_duration(text: &str) -> Result<Duration, String> {
 }
 
 /// `10%`, as a fraction of one. A bare number could mean either, so the sign is needed.
+pub fn parse_epoch_range(text: &str) -> Result<RangeInclusive<u64>, String> {
+    let (first, last) = text.split_once("..=").or(text.split_once("..")).unwrap_or((text, text));
+    let end = |text: &str, open| match text.trim() {
+        "" => Ok(open),
+        number => {
+            number.parse().map_err(|_| format!("{number} is not an epoch; write it like 10..50"))
+        }
+    };
+    let range = end(first, 0)?..=end(last, u64::MAX)?;
+    if range.is_empty() { Err("it ends before it begins".into()) } else { Ok(range) }
+}
+
 pub fn parse_percent(text: &str) -> Result<f64, String> {
     let number = text.trim().strip_suffix('%').and_then(|number| number.trim().parse().ok());
     let number = number.filter(|number: &f64| number.is_finite() && *number >= 0.0);

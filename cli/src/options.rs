@@ -8,7 +8,7 @@ use anyhow::Result;
 use clap::{Args, ValueEnum};
 use tautline_analysis::Options;
 use tautline_analysis::stored::{Cluster, Session};
-use tautline_analysis::units::{parse_duration, parse_positive_duration};
+use tautline_analysis::units::{parse_duration, parse_epoch_range, parse_positive_duration};
 
 use crate::output;
 use crate::progress::ProgressBar;
@@ -39,7 +39,7 @@ pub struct Analysis {
     pub to: Option<Duration>,
 
     /// Analyse only these epochs, both ends included: 10..50, 10.. or ..50
-    #[arg(long, value_name = "RANGE", value_parser = parse_range, conflicts_with = "window")]
+    #[arg(long, value_name = "RANGE", value_parser = parse_epoch_range, conflicts_with = "window")]
     pub epoch_range: Option<RangeInclusive<u64>>,
 
     /// How long a message waits for its match [default: 60s]
@@ -107,16 +107,4 @@ impl Analysis {
         }
         Session::open(inputs, &options, cluster, Box::new(ProgressBar::default()))
     }
-}
-
-fn parse_range(text: &str) -> Result<RangeInclusive<u64>, String> {
-    let (first, last) = text.split_once("..=").or(text.split_once("..")).unwrap_or((text, text));
-    let end = |text: &str, open| match text.trim() {
-        "" => Ok(open),
-        number => {
-            number.parse().map_err(|_| format!("{number} is not an epoch; write it like 10..50"))
-        }
-    };
-    let range = end(first, 0)?..=end(last, u64::MAX)?;
-    if range.is_empty() { Err("it ends before it begins".into()) } else { Ok(range) }
 }

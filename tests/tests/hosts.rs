@@ -192,7 +192,7 @@ fn folders_from_different_runs_are_refused_by_name() {
     process(0, &hosts, &first, &[]).finish().refuses(&["monday", "tuesday", "different run"]);
     follower.finish().exits(2);
     let follower = process(1, &hosts, &first, &[]);
-    process(0, &hosts, &second, &[]).finish().refuses(&["a worker of its own"]);
+    process(0, &hosts, &second, &[]).finish().refuses(&["monday", "tuesday", "different run"]);
     follower.finish().exits(2);
 }
 

@@ -9,7 +9,7 @@ use crate::units::{self, parse_percent, parse_positive_duration};
 pub struct Rule {
     pub name: String,
     pub measure: Measure,
-    pub(super) select: Selector,
+    pub select: Selector,
     pub(super) per: Per,
     /// It fires above this, in the measure's unit.
     pub(super) level: f64,

@@ -7,56 +7,22 @@
 
 use std::io::{self, BufReader, Read};
 use std::sync::Arc;
+use std::time::Duration;
 
-use cli::live::analysis::Analysis;
-use cli::live::intake::{Intake, Piece};
-use cli::live::sources::{blocks, lines};
-use cli::*;
+use tautline_analysis::Options;
+use tautline_analysis::live::analysis::Analysis;
+use tautline_analysis::live::intake::{Intake, Segment};
+use tautline_analysis::live::sources::{BlockStream, LineStream};
+use tautline_analysis::pipeline::Origin;
 use tautline_logformat::recording::MAGIC;
-use tautline_pag::{Config, Output};
-
-/// The command has no library, so its modules are compiled here again.
-#[path = "../../../cli/src"]
-#[allow(dead_code, unused_imports)]
-mod cli {
-    pub mod catalog;
-    pub mod folder;
-    pub mod units;
-
-    /// In place of the command's, which would keep a panic from the fuzzer.
-    pub mod panics {
-        pub fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-            mutex.lock().unwrap()
-        }
-    }
-
-    pub mod engine {
-        mod clocks;
-        mod outline;
-
-        pub use clocks::{Shift, shifts};
-    }
-
-    pub mod live {
-        pub mod analysis;
-        pub mod intake;
-        mod open;
-        mod save;
-        mod secret;
-
-        pub mod sources {
-            pub mod blocks;
-            pub mod lines;
-        }
-    }
-}
+use tautline_pag::Output;
 
 const NEXT_CONNECTION: &[u8] = b"\n---\n";
-/// A sender waits once its lane is full, and here no other thread would make room.
+/// A sender waits once its queue is full, and here no other thread would make room.
 const MOST_RECORDS: u64 = 8_000;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    let intake = Intake::new(None, Arc::default(), 1_000_000_000);
+    let intake = Intake::new(None, Arc::default(), Options::default());
     let mut promises = (!bytes.len().is_multiple_of(8)).then(Promises::default);
     let ends = memchr::memmem::find_iter(bytes, NEXT_CONNECTION).chain([bytes.len()]);
     let mut start = 0;
@@ -65,14 +31,18 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         let _ = connect(&bytes[start..end], &intake, promises.as_mut());
         start = end + NEXT_CONNECTION.len();
     }
-    let Some(run) = intake.run() else { return };
+    if intake.records() == 0 {
+        return;
+    }
     intake.finish();
     match &mut promises {
-        Some(promises) => assert!(promises.take_cuts(&intake), "the last cut never came"),
+        Some(promises) => {
+            assert!(promises.take_deliveries(&intake), "the last delivery never came")
+        }
         None => {
-            let config = Config::new(0..run.workers);
-            let analysis = Analysis::start(config, 1, intake.clone(), None).unwrap();
-            assert!(analysis.outputs.iter().flatten().any(|it| matches!(it, Output::Summary(_))));
+            let mut analysis = Analysis::new(intake.clone(), None, false);
+            let mut outputs = || analysis.outputs(Duration::from_secs(1)).unwrap();
+            while !matches!(outputs().last(), Some(Output::Summary(_))) {}
         }
     }
     intake.problems();
@@ -85,13 +55,13 @@ fn connect(
 ) -> anyhow::Result<()> {
     if bytes.first() == MAGIC.first() {
         let bytes = &tautline_fuzz::sealed(bytes)[..];
-        blocks::Stream::admit(Socket { bytes, intake, promises }, intake)?.read()
+        BlockStream::admit(Socket { bytes, intake, promises }, intake)?.read()
     } else {
-        lines::Stream::admit(BufReader::new(Socket { bytes, intake, promises }), intake)?.read()
+        LineStream::admit(BufReader::new(Socket { bytes, intake, promises }), intake)?.read()
     }
 }
 
-/// Bytes that come a few at a time, with cuts taken in between.
+/// Bytes that come a few at a time, with deliveries taken in between.
 struct Socket<'a> {
     bytes: &'a [u8],
     intake: &'a Intake,
@@ -101,33 +71,37 @@ struct Socket<'a> {
 impl Read for Socket<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         if let Some(promises) = &mut self.promises {
-            promises.take_cuts(self.intake);
+            promises.take_deliveries(self.intake);
         }
         let most = if self.intake.records() > MOST_RECORDS { 0 } else { buffer.len().min(64) };
         self.bytes.read(&mut buffer[..most])
     }
 }
 
-/// For each worker, the least time and epoch that its next record may have.
+/// For each worker, its clock's origin and the least timestamp and epoch that its next record may
+/// have. It is empty until the run has started.
 #[derive(Default)]
-struct Promises(Vec<(u64, u64)>);
+struct Promises(Vec<(Origin, u64, u64)>);
 
 impl Promises {
-    /// Checks each cut that is ready, and tells whether the last has come.
-    fn take_cuts(&mut self, intake: &Intake) -> bool {
-        while let Some(cut) = intake.cut() {
-            self.0.resize(cut.shares.len(), (0, 0));
-            for (share, (time, epoch)) in cut.shares.iter().zip(&mut self.0) {
-                for piece in &share.pieces {
-                    let Piece::Records(events) = piece else { continue };
-                    for event in events {
-                        assert!(event.timestamp >= *time && event.epoch >= *epoch);
-                        (*time, *epoch) = (event.timestamp, event.epoch);
-                    }
+    /// Checks each delivery that is ready, and tells whether the last has come.
+    fn take_deliveries(&mut self, intake: &Intake) -> bool {
+        intake.health(Duration::from_millis(300));
+        if self.0.is_empty()
+            && let Some(timebase) = intake.start().unwrap()
+        {
+            self.0.extend(timebase.origins.into_iter().map(|it| (it, it.timestamp(0), 0)));
+        }
+        while let Some(delivery) = intake.deliver() {
+            for (excerpt, (origin, time, epoch)) in delivery.excerpts.iter().zip(&mut self.0) {
+                for event in excerpt.segments.iter().flat_map(Segment::records) {
+                    assert!(event.timestamp >= *time && event.epoch >= *epoch);
+                    (*time, *epoch) = (event.timestamp, event.epoch);
                 }
-                (*time, *epoch) = (cut.through.max(*time), share.next_epoch.max(*epoch));
+                *time = origin.timestamp(delivery.through).max(*time);
+                *epoch = excerpt.next_epoch.max(*epoch);
             }
-            if cut.last {
+            if delivery.last {
                 return true;
             }
         }

@@ -2,38 +2,12 @@
 
 #![no_main]
 
-use clap::Parser;
-use cli::*;
+use tautline_analysis::alerts::{self, Unit};
+use tautline_analysis::catalog::Catalog;
+use tautline_analysis::stored::hosts;
+use tautline_analysis::units;
 use tautline_logformat::ActivityType::{DataMessage, Processing};
 use tautline_pag::Charge;
-
-/// The command has no library, so its modules are compiled here again.
-#[path = "../../../cli/src"]
-#[allow(dead_code, unused_imports)]
-mod cli {
-    pub mod catalog;
-    pub mod options;
-    pub mod units;
-
-    #[path = "engine/cluster/hosts.rs"]
-    pub mod hosts;
-
-    pub mod alerts {
-        pub mod file;
-        pub mod rule;
-        pub mod selector;
-
-        pub fn selector(rule: &rule::Rule) -> &selector::Selector {
-            &rule.select
-        }
-    }
-}
-
-#[derive(Parser)]
-struct Flags {
-    #[command(flatten)]
-    analysis: options::Analysis,
-}
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     rules(bytes);
@@ -48,16 +22,14 @@ fn rules(bytes: &[u8]) {
         Charge::Message { activity: DataMessage, from: 0, to: 1 },
         Charge::Skipped,
     ];
-    for rule in alerts::file::read(&tautline_fuzz::file(bytes)).unwrap_or_default() {
+    for rule in alerts::read_rules(&tautline_fuzz::file(bytes)).unwrap_or_default() {
         for charge in &charges {
-            alerts::selector(&rule).accepts(charge, &catalog::Catalog::default());
+            rule.select.accepts(charge, &Catalog::default());
         }
     }
 }
 
 fn value(text: &str) {
-    use alerts::rule::Unit;
-
     for unit in [Unit::Ns, Unit::Share, Unit::Ratio] {
         if let Ok(level) = unit.parse(text) {
             assert!(level.is_finite() && level >= 0.0, "{}", unit.show(level));
@@ -65,7 +37,5 @@ fn value(text: &str) {
     }
     let _ = units::parse_size(text);
     assert!(units::parse_speedup(text).ok().is_none_or(|(_, factor)| factor > 0.0));
-    if let Ok(flags) = Flags::try_parse_from(["", &format!("--epoch-range={text}")]) {
-        assert!(flags.analysis.epoch_range.is_some_and(|range| !range.is_empty()));
-    }
+    assert!(units::parse_epoch_range(text).ok().is_none_or(|range| !range.is_empty()));
 }

@@ -92,8 +92,8 @@ fn a_missing_file_or_a_damaged_header_is_a_lost_worker() {
 #[test]
 fn a_newer_version_says_to_upgrade() {
     let mut bytes = stream(&header(0, 1), 0..20).0;
-    bytes[8] = 2;
-    assert_mentions(read_bytes(bytes).unwrap_err(), &["version 2", "upgrade"]);
+    bytes[8] = 3;
+    assert_mentions(read_bytes(bytes).unwrap_err(), &["version 3", "upgrade"]);
 }
 
 #[test]

@@ -4,5 +4,6 @@ mod alerts;
 mod dashboard;
 mod failures;
 mod guards;
+mod one_pipeline;
 mod support;
 mod ways_in;
