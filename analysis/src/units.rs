@@ -73,7 +73,7 @@ pub fn parse_positive_duration(text: &str) -> Result<Duration, String> {
     Some(parse_duration(text)?).filter(|d| !d.is_zero()).ok_or("it must be longer than zero".into())
 }
 
-/// `10%`, as a fraction of one. A bare number could mean either, so the sign is needed.
+/// `10..50`, `10..`, `..50` or `10`, with both ends included.
 pub fn parse_epoch_range(text: &str) -> Result<RangeInclusive<u64>, String> {
     let (first, last) = text.split_once("..=").or(text.split_once("..")).unwrap_or((text, text));
     let end = |text: &str, open| match text.trim() {
@@ -86,6 +86,7 @@ pub fn parse_epoch_range(text: &str) -> Result<RangeInclusive<u64>, String> {
     if range.is_empty() { Err("it ends before it begins".into()) } else { Ok(range) }
 }
 
+/// `10%`, as a fraction of one. A bare number could mean either, so the sign is needed.
 pub fn parse_percent(text: &str) -> Result<f64, String> {
     let number = text.trim().strip_suffix('%').and_then(|number| number.trim().parse().ok());
     let number = number.filter(|number: &f64| number.is_finite() && *number >= 0.0);
