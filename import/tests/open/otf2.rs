@@ -5,15 +5,8 @@ use tautline_logformat::ProblemKind::{LostWorker, Truncated};
 use crate::common::*;
 use crate::view::View;
 
-/// `None`, and a note, where the OTF2 library is not installed.
-pub fn archive(path: &Path) -> Option<View> {
-    match read(&[path.to_owned()]) {
-        Err(error) if error.to_string().contains("needs the OTF2 library") => {
-            eprintln!("skipped: {error}");
-            None
-        }
-        other => Some(View::new(other.unwrap(), 1)),
-    }
+pub fn archive(path: &Path) -> View {
+    View::new(read(&[path.to_owned()]).unwrap(), 1)
 }
 
 /// `make.py` there says what each holds.
@@ -22,8 +15,9 @@ fn fixture(name: &str) -> PathBuf {
 }
 
 #[test]
+#[ignore = "needs the OTF2 library"]
 fn only_a_call_that_began_before_its_partner_waits() {
-    let Some(view) = archive(&fixture("messages")) else { return };
+    let view = archive(&fixture("messages"));
     assert_eq!(view.workers(), ["rank 0", "rank 1", "rank 2"]);
     assert_eq!(view.contents.problems, []);
     // The run starts at 10.
@@ -43,8 +37,9 @@ fn only_a_call_that_began_before_its_partner_waits() {
 }
 
 #[test]
+#[ignore = "needs the OTF2 library"]
 fn a_collective_waits_only_for_those_it_needs() {
-    let Some(view) = archive(&fixture("collectives/traces.otf2")) else { return };
+    let view = archive(&fixture("collectives/traces.otf2"));
     assert_eq!(view.waits(0), [(0, 20), (100, 150), (200, 230)]);
     assert_eq!(view.waits(1), [(110, 150)]);
     assert_eq!(view.waits(2), [(5, 20), (300, 340)]);
@@ -52,6 +47,7 @@ fn a_collective_waits_only_for_those_it_needs() {
 }
 
 #[test]
+#[ignore = "needs the OTF2 library"]
 fn missing_and_cut_files_are_reported() {
     let folder = Folder::new();
     let original = |name: &str| std::fs::read(fixture("messages").join(name)).unwrap();
@@ -62,7 +58,7 @@ fn missing_and_cut_files_are_reported() {
         folder.file(name, original(name));
     }
     folder.file("traces/2.evt", &original("traces/2.evt")[..120]);
-    let Some(view) = archive(&folder.path()) else { return };
+    let view = archive(&folder.path());
     assert!([LostWorker, Truncated].iter().all(|kind| view.contents.kinds().contains(kind)));
     assert_mentions(&view.contents.problems[0].message, &["rank 0", "1.evt"]);
 

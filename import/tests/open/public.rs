@@ -11,19 +11,17 @@ use crate::common::read;
 use crate::otf2::archive;
 use crate::view::View;
 
-fn public(name: &str) -> Option<PathBuf> {
-    let folder = std::env::var_os("TAUTLINE_TRACES").map(PathBuf::from);
-    if folder.is_none() {
-        eprintln!("skipped: TAUTLINE_TRACES does not name the folder of public traces");
-    }
-    Some(folder?.join(name))
+fn public(name: &str) -> PathBuf {
+    let folder = std::env::var_os("TAUTLINE_TRACES").expect("TAUTLINE_TRACES is not set");
+    PathBuf::from(folder).join(name)
 }
 
-fn view(name: &str, unit: u64) -> Option<View> {
-    Some(View::new(read(&[public(name)?]).unwrap(), unit))
+fn view(name: &str, unit: u64) -> View {
+    View::new(read(&[public(name)]).unwrap(), unit)
 }
 
 #[test]
+#[ignore = "needs the public traces, in the folder that TAUTLINE_TRACES names"]
 fn spark_logs_have_their_known_figures() {
     for (name, epochs, tasks, slots, milliseconds) in [
         ("app-20161115172038-0000", 1, 26, Some(16), Some(101_795)),
@@ -38,7 +36,7 @@ fn spark_logs_have_their_known_figures() {
         ("nds_q72_dataproc_2_2.zstd", 49, 13_504, Some(128), Some(116_729)),
         ("truncated_eventlog", 2, 24, Some(12), None),
     ] {
-        let Some(view) = view(&format!("spark/{name}"), 1_000_000) else { return };
+        let view = view(&format!("spark/{name}"), 1_000_000);
         let all = view.contents.records.values().flatten();
         let ended = all.filter(|event| event.event_type == End && event.length().is_some());
         assert_eq!((view.epochs().len(), ended.count()), (epochs, tasks), "{name}");
@@ -49,18 +47,20 @@ fn spark_logs_have_their_known_figures() {
 }
 
 #[test]
+#[ignore = "needs the public traces, in the folder that TAUTLINE_TRACES names"]
 fn a_streaming_batch_shows_its_slowest_phase() {
-    let Some(view) = view("spark/local-1596020211915", 1_000_000) else { return };
+    let view = view("spark/local-1596020211915", 1_000_000);
     let phase = view.work(0).into_iter().find(|span| span.2 == "latestOffset").unwrap();
     assert_eq!(phase.1 - phase.0, 3_524);
 }
 
 #[test]
+#[ignore = "needs the public traces, in the folder that TAUTLINE_TRACES names"]
 fn flows_bind_as_in_perfetto() {
     let v1 = vec![("SenderB", "Blergh"), ("SenderA", "OtherSlice"), ("OtherSlice", "SomeSlice")];
     let v2 = [&v1[..], &[("OtherSlice", "SomeOtherSlice")]].concat();
     for (name, expected) in [("v1", v1), ("v2", v2)] {
-        let Some(view) = view(&format!("chrome/perfetto_flow_{name}.json"), 1_000) else { return };
+        let view = view(&format!("chrome/perfetto_flow_{name}.json"), 1_000);
         let at = |worker, time| {
             view.work(worker).into_iter().find(|span| (span.0..=span.1).contains(&time)).unwrap().2
         };
@@ -71,16 +71,18 @@ fn flows_bind_as_in_perfetto() {
 }
 
 #[test]
+#[ignore = "needs the public traces, in the folder that TAUTLINE_TRACES names"]
 fn pytorchs_flows_pair_up_and_its_marks_on_calls_are_no_problem() {
     for name in ["amd_rocm", "event_sync", "event_sync_multi_stream", "simple_add"] {
-        let Some(view) = view(&format!("chrome/kineto_{name}.json.gz"), 1) else { return };
+        let view = view(&format!("chrome/kineto_{name}.json.gz"), 1);
         assert_eq!(view.contents.problems, [], "{name}");
     }
-    let Some(view) = view("chrome/kineto_ns_resolution.json.gz", 1) else { return };
+    let view = view("chrome/kineto_ns_resolution.json.gz", 1);
     assert_eq!((view.count(DataMessage, Sent), view.contents.problems), (7_000, vec![]));
 }
 
 #[test]
+#[ignore = "needs the public traces, in the folder that TAUTLINE_TRACES names"]
 fn otf2_counts_agree_with_otf2_print() {
     for (name, locations, messages) in [
         ("casita_4_mpi_ls_barr", 4, 3),
@@ -89,14 +91,11 @@ fn otf2_counts_agree_with_otf2_print() {
         ("casita_2_jacobi_blame_cpu_015", 10, 2_000),
         ("casita_1_scorep-ompt-host-nested", 10, 0),
     ] {
-        let Some(anchor) = public(&format!("otf2/{name}/traces.otf2")) else { return };
-        let Some(view) = archive(&anchor) else { return };
+        let anchor = public(&format!("otf2/{name}/traces.otf2"));
+        let view = archive(&anchor);
         assert_eq!((view.workers().len(), view.count(DataMessage, Sent)), (locations, messages));
         assert!(!view.contents.kinds().iter().any(|kind| kind.makes_incomplete()), "{name}");
-        let Ok(printed) = Command::new("otf2-print").arg(&anchor).output() else {
-            eprintln!("skipped: otf2-print is not installed");
-            continue;
-        };
+        let printed = Command::new("otf2-print").arg(&anchor).output().unwrap();
         let printed = String::from_utf8_lossy(&printed.stdout);
         let count = |event| printed.lines().filter(|line| line.starts_with(event)).count();
         let outside = view.contents.records.values().filter_map(|own| own.first());
@@ -111,9 +110,10 @@ fn otf2_counts_agree_with_otf2_print() {
 }
 
 #[test]
+#[ignore = "needs the public traces, in the folder that TAUTLINE_TRACES names"]
 fn jacobi_has_a_thousand_late_senders() {
-    let Some(anchor) = public("otf2/casita_2_jacobi_blame_cpu_015") else { return };
-    let Some(view) = archive(&anchor) else { return };
+    let anchor = public("otf2/casita_2_jacobi_blame_cpu_015");
+    let view = archive(&anchor);
     let data = |event: &Event| event.activity_type == DataMessage;
     let ends_a_wait =
         |instant: &&[Event]| instant[0].activity_type == Waiting && instant[0].event_type == End;
@@ -125,11 +125,12 @@ fn jacobi_has_a_thousand_late_senders() {
 }
 
 #[test]
+#[ignore = "needs the public traces, in the folder that TAUTLINE_TRACES names"]
 fn snailtrail_files_have_their_known_figures() {
     for (name, figures) in
         [("spark", (276, 5, 36, 1_395_000_000)), ("testgen", (120, 3, 16, 39_999_999))]
     {
-        let Some(view) = view(&format!("snailtrail/{name}.msgpack"), 1) else { return };
+        let view = view(&format!("snailtrail/{name}.msgpack"), 1);
         let records = &view.contents.records;
         assert_eq!(
             (
