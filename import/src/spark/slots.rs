@@ -5,11 +5,29 @@ use std::collections::{BTreeMap, BinaryHeap};
 
 use foldhash::{HashMap, HashSet};
 use tautline_logformat::ActivityType;
+use tautline_logformat::task::{Part, Slot};
 
-use super::events::Reading;
-use super::log::{AttemptId, Log, Task};
-use super::{DRIVER, stages};
+use super::DRIVER;
+use super::log::Log;
+use super::stages::{self, Operators};
+use super::task::{AttemptId, Outcome, Task};
 use crate::spans::{Span, SpanTrace};
+
+/// Where the tasks ran.
+#[derive(Default)]
+pub struct Placement {
+    pub slots: Vec<Slot>,
+    /// One for each of the log's tasks.
+    pub places: Vec<Place>,
+    pub releases: BTreeMap<AttemptId, Release>,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Place {
+    pub lane: usize,
+    /// When the task before it left the slot.
+    pub free_since: u64,
+}
 
 /// How the driver started one attempt of a stage.
 pub struct Release {
@@ -19,118 +37,134 @@ pub struct Release {
     pub executor_added: u64,
 }
 
-struct Placed<'a> {
-    task: &'a Task,
-    lane: usize,
-    /// When the task before it left the slot.
-    free_since: u64,
+pub fn place(log: &Log, operators: &Operators, trace: &mut SpanTrace) -> Placement {
+    let mut placement = assign(log, trace);
+    let mut places = &placement.places[..];
+    for tasks in log.by_attempt() {
+        let (own, rest) = places.split_at(tasks.len());
+        places = rest;
+        let release = release(log, tasks, own);
+        for (task, place) in tasks.iter().zip(own) {
+            add_spans(log, task, operators, &mut trace.lanes[place.lane].spans);
+        }
+        link(tasks, own, release.time, trace);
+        placement.releases.insert(tasks[0].attempt, release);
+    }
+    placement
 }
 
-pub fn place(
-    log: &Log,
-    operators: &HashMap<u32, u64>,
-    trace: &mut SpanTrace,
-) -> BTreeMap<AttemptId, Release> {
-    let placed = assign(log, trace);
-    let (mut releases, mut started) = (BTreeMap::new(), HashSet::default());
-    let (mut earlier_tries, mut reports) = (HashMap::default(), BTreeMap::new());
-    for &Placed { task, lane, free_since } in &placed {
-        let (stage, pickled) = (operators[&task.attempt.0], log.stages[&task.attempt.0].pickled);
-        add_spans(task, stage, pickled, &mut trace.lanes[lane].spans);
-        let release = releases.entry(task.attempt).or_insert_with(|| {
-            let submitted = log.attempts[&task.attempt].submitted.unwrap_or(task.launch);
-            let time = if free_since <= submitted { task.launch } else { submitted };
-            Release { time, executor_added: log.added.get(&task.executor).copied().unwrap_or(0) }
-        });
-        let earlier = task
-            .index
-            .and_then(|index| earlier_tries.insert((task.attempt, index), (lane, task.end())));
+fn release(log: &Log, tasks: &[Task], places: &[Place]) -> Release {
+    let first = &tasks[0];
+    let submitted = log.attempts[&first.attempt].submitted.unwrap_or(first.launch);
+    let mut together = tasks.iter().zip(places).take_while(|(task, _)| task.launch == first.launch);
+    let found_a_slot = together.any(|(_, place)| place.free_since <= submitted);
+    Release {
+        time: if found_a_slot { first.launch } else { submitted },
+        executor_added: log.executors[first.executor].added.unwrap_or(0),
+    }
+}
+
+/// Links the tasks of one attempt to their causes, and to the driver that waits for them.
+fn link(tasks: &[Task], places: &[Place], release: u64, trace: &mut SpanTrace) {
+    let (mut started, mut earlier_tries) = (HashSet::default(), HashMap::default());
+    let mut reports = BTreeMap::new();
+    for (task, &Place { lane, free_since }) in tasks.iter().zip(places) {
+        let earlier = task.index.and_then(|index| earlier_tries.insert(index, (lane, task.end())));
         if let Some((other, end)) = earlier {
             // A retry waited for the failure, and a speculative copy for the original to be slow.
             trace.link((other, end.min(task.launch)), (lane, task.launch));
-        } else if started.insert((task.attempt, lane)) {
+        } else if started.insert(lane) {
             // Within one millisecond, a slot's report and the driver's answer would form a cycle.
-            if free_since < task.launch || release.time < task.launch {
-                trace.link((DRIVER, release.time), (lane, task.launch));
+            if free_since < task.launch || release < task.launch {
+                trace.link((DRIVER, release), (lane, task.launch));
             }
         }
-        if task.awaited && task.finish > task.launch {
-            let report = reports.entry((task.attempt, lane)).or_insert((0, 0));
-            *report = (task.end(), task.finish.max(report.1));
+        if let Some(reported) = task.reported.filter(|&reported| reported > task.launch) {
+            let report = reports.entry(lane).or_insert((0, 0));
+            *report = (task.end().min(reported), reported.max(report.1));
         }
     }
-    for ((_, lane), (end, finish)) in reports {
-        trace.link((lane, end), (DRIVER, finish));
+    for (lane, (end, reported)) in reports {
+        trace.link((lane, end), (DRIVER, reported));
     }
-    releases
 }
 
 /// Gives each executor as many lanes as it ever ran tasks at once, and each task the lane that has
-/// been free for longest. The result is in the order of launching.
-fn assign<'a>(log: &'a Log, trace: &mut SpanTrace) -> Vec<Placed<'a>> {
-    let mut executors: BTreeMap<_, Vec<&Task>> = BTreeMap::new();
-    for task in log.tasks.values() {
-        executors.entry((task.executor.len(), &task.executor)).or_default().push(task);
+/// been free for longest.
+fn assign(log: &Log, trace: &mut SpanTrace) -> Placement {
+    let mut placement = Placement::default();
+    placement.places.resize(log.tasks.len(), Place::default());
+    let mut executors: BTreeMap<_, Vec<usize>> = BTreeMap::new();
+    for (index, task) in log.tasks.iter().enumerate() {
+        let name = &log.executors[task.executor].name;
+        executors.entry((name.len(), name, task.executor)).or_default().push(index);
     }
-    let mut placed = Vec::new();
-    for ((_, executor), mut tasks) in executors {
-        tasks.sort_by_key(|task| (task.launch, task.end()));
+    for ((_, name, executor), mut own) in executors {
+        own.sort_by_key(|&index| (log.tasks[index].launch, log.tasks[index].end()));
+        let (executor, tasks) = (&log.executors[executor], own.iter().map(|&it| &log.tasks[it]));
+        let from = executor.added.unwrap_or(0).min(log.tasks[own[0]].launch);
+        let last_end = tasks.clone().map(Task::end).max().unwrap_or(from);
         let mut free = BinaryHeap::new();
-        for slot in 0..most_at_once(&tasks) {
-            let name = match &**executor {
+        for slot in 0..most_at_once(tasks.map(|task| (task.launch, task.end()))) {
+            let name = match &**name {
                 "driver" => format!("local slot {slot}"),
-                _ => format!("executor {executor} slot {slot}"),
+                _ => format!("executor {name} slot {slot}"),
             };
-            free.push(Reverse((0, trace.add_lane(name, tasks[0].host.clone()))));
+            let lane = trace.add_lane(name, executor.host.clone());
+            let until = executor.removed.map(|removed| removed.max(last_end));
+            placement.slots.push(Slot::new(lane as u64, from, until));
+            free.push(Reverse((0, lane)));
         }
-        for task in tasks {
+        for index in own {
             let Some(Reverse((free_since, lane))) = free.pop() else { break };
-            free.push(Reverse((task.end(), lane)));
-            placed.push(Placed { task, lane, free_since });
+            free.push(Reverse((log.tasks[index].end(), lane)));
+            placement.places[index] = Place { lane, free_since };
         }
     }
-    placed.sort_by_key(|placed| (placed.task.launch, placed.free_since));
-    placed
+    placement
 }
 
-fn most_at_once(tasks: &[&Task]) -> usize {
+/// The most of `spans` that overlap. They come in the order of their starts.
+pub fn most_at_once(spans: impl Iterator<Item = (u64, u64)>) -> usize {
     let mut ends = BinaryHeap::new();
-    for task in tasks {
-        if ends.peek().is_some_and(|&Reverse(end)| end <= task.launch) {
+    for (start, end) in spans {
+        if ends.peek().is_some_and(|&Reverse(earliest)| earliest <= start) {
             ends.pop();
         }
-        ends.push(Reverse(task.end()));
+        ends.push(Reverse(end));
     }
     ends.len()
 }
 
-/// The log has only the total of each part of a task, so their order here is nominal.
-fn add_spans(task: &Task, stage: u64, pickled: bool, spans: &mut Vec<Span>) {
-    let (metrics, end) = (&task.metrics, task.end());
-    let run_end = end.saturating_sub(metrics.serialize.0).max(task.launch);
-    let mut time = task.launch;
-    for (activity, operator, duration) in [
-        (ActivityType::Deserialization, stage, metrics.deserialize.0),
-        (ActivityType::Processing, stages::shuffle_wait(stage), metrics.shuffle_wait()),
-        (ActivityType::Processing, stages::gc(stage), metrics.gc.0),
-    ] {
-        let until = time.saturating_add(duration).min(run_end);
-        if until > time {
-            spans.push(Span { activity, ..Span::work(time, until, operator) });
-        }
-        time = until;
-    }
-    let readings = metrics.shuffle.iter().chain(&metrics.input);
-    let size = |read: &Reading| match read.local_bytes.saturating_add(read.remote_bytes) {
-        bytes @ 1.. if pickled => bytes,
-        _ => read.shuffled.max(read.read).max(0),
+/// The place of a task's own work among its parts.
+const WORK: usize = 3;
+
+/// What a task did. The log has only the total of each part, so their order here is nominal.
+pub fn parts(task: &Task, stage: u64) -> [Part; 5] {
+    let (usage, mut left) = (&task.usage, task.length());
+    let failed = task.outcome == Outcome::Failed;
+    let mut take = |activity, operator, ns: u64| {
+        let ns = if failed { 0 } else { ns.min(left) };
+        left -= ns;
+        Part::new(activity, Some(operator), ns)
     };
-    let records = readings.map(|read| size(read) as u64).sum();
-    spans.push(Span { length: Some(records), ..Span::work(time, run_end, stage) });
-    if end > run_end {
-        spans.push(Span {
-            activity: ActivityType::Serialization,
-            ..Span::work(run_end, end, stage)
-        });
+    let serialize = take(ActivityType::Serialization, stage, usage.serialize);
+    let deserialize = take(ActivityType::Deserialization, stage, usage.deserialize);
+    let shuffle = take(ActivityType::Processing, stages::shuffle_wait(stage), usage.shuffle_wait);
+    let gc = take(ActivityType::Processing, stages::gc(stage), usage.gc);
+    let operator = if failed { stages::failed(stage) } else { stage };
+    [deserialize, shuffle, gc, Part::new(ActivityType::Processing, Some(operator), left), serialize]
+}
+
+fn add_spans(log: &Log, task: &Task, operators: &Operators, spans: &mut Vec<Span>) {
+    let size = task.usage.size(log.stages[&task.attempt.0].pickled);
+    let mut start = task.launch;
+    for (place, part) in parts(task, operators[&task.attempt.0]).into_iter().enumerate() {
+        let (activity, operator, end) = (part.activity_type, part.operator_id, start + part.ns);
+        if part.ns > 0 || place == WORK {
+            let length = (place == WORK && task.outcome != Outcome::StandIn).then_some(size);
+            spans.push(Span { activity, operator, length, ..Span::waiting(start, end) });
+        }
+        start = end;
     }
 }

@@ -1,15 +1,20 @@
-//! Stages as operators. A stage's operator id is its id in Spark.
+//! Stages as operators, and their parents as channels. A stage's operator id is its id in Spark.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
-use tautline_logformat::fact::Role;
+use tautline_logformat::fact::{Channel, Operator, Role};
 
-use super::log::{Log, Task};
+use super::log::Log;
+use super::task::{Outcome, Task};
+use super::{SECOND, names};
 use crate::spans::SpanTrace;
 
 /// The first operator id that no stage can have.
 pub const BEYOND_STAGES: u64 = 10_000_000_000;
+
+/// The operator of each stage that ran.
+pub type Operators = HashMap<u32, u64>;
 
 /// The operator for the time that `stage`'s tasks wait for shuffle blocks.
 pub fn shuffle_wait(stage: u64) -> u64 {
@@ -21,61 +26,108 @@ pub fn gc(stage: u64) -> u64 {
     3 * BEYOND_STAGES + stage
 }
 
-/// Names the stages that ran, and returns each one's operator. A streaming query runs the same
-/// stages in every batch under new ids, and those share the operator of the first.
-pub fn name(log: &Log, trace: &mut SpanTrace) -> HashMap<u32, u64> {
-    let (mut operators, mut firsts) = (HashMap::default(), HashMap::default());
-    let mut tasks: BTreeMap<u32, Vec<&Task>> = BTreeMap::new();
-    for task in log.tasks.values() {
-        let id = task.attempt.0;
-        let first = operators.entry(id).or_insert_with(|| {
-            let stage = &log.stages[&id];
-            let job = stage.job.map(|job| &log.jobs[&job]);
-            let Some(job) = job.filter(|job| job.properties.batch.is_some()) else { return id };
-            let place = (job.stages.binary_search(&id), job.stages.len());
-            *firsts.entry((&job.properties.query, &stage.name, place)).or_insert(id)
-        });
-        tasks.entry(*first).or_default().push(task);
-    }
-    for (id, tasks) in tasks {
-        let repeats = tasks.iter().any(|task| task.attempt.0 != id);
-        let straggler = straggler(&tasks).map(|index| format!("straggler: task {index}"));
-        let details = [straggler.unwrap_or_default(), call_site(&log.stages[&id].name)];
-        let details: Vec<_> = details.into_iter().filter(|text| !text.is_empty()).collect();
-        let mut name = format!("Stage {id}{}", if repeats { " of each batch" } else { "" });
-        if !details.is_empty() {
-            name += &format!(" ({})", details.join("; "));
-        }
-        let id = u64::from(id);
-        trace.name(id, name, Role::Operator, None);
-        if tasks.iter().any(|task| task.metrics.shuffle_wait() > 0) {
-            trace.name(shuffle_wait(id), "shuffle wait", Role::Operator, Some(id));
-        }
-        if tasks.iter().any(|task| task.metrics.gc.0 > 0) {
-            trace.name(gc(id), "GC", Role::Operator, Some(id));
-        }
-    }
-    operators.into_iter().map(|(stage, first)| (stage, u64::from(first))).collect()
+/// The operator for the time of those of `stage`'s tasks that failed.
+pub fn failed(stage: u64) -> u64 {
+    4 * BEYOND_STAGES + stage
 }
 
-/// A name such as `count at /some/folder/job.py:7`, without the folder.
-fn call_site(name: &str) -> String {
-    match name.split_once(" at /") {
-        Some((action, path)) => format!("{action} at {}", path.rsplit('/').next().unwrap_or(path)),
-        None => name.to_owned(),
+/// All that ran as one operator.
+pub struct Group<'a> {
+    pub operator: u64,
+    pub name: String,
+    /// The tasks of each attempt.
+    pub attempts: Vec<&'a [Task]>,
+}
+
+impl<'a> Group<'a> {
+    pub fn tasks(&self) -> impl Iterator<Item = &'a Task> {
+        self.attempts.iter().copied().flatten()
     }
+}
+
+/// A streaming query runs the same stages in every batch under new ids, and those share the
+/// operator of the first. All of a query's jobs have one call site, so their order tells them apart.
+pub fn operators(log: &Log) -> Operators {
+    let mut operators: Operators = log.attempts.keys().map(|id| (id.0, id.0.into())).collect();
+    let (mut counts, mut firsts) = (HashMap::<_, usize>::default(), HashMap::default());
+    for (id, job) in &log.jobs {
+        let Some((stream, batch)) = &job.batch else { continue };
+        for (place, stage_id) in job.stages.iter().enumerate() {
+            let stage = &log.stages[stage_id];
+            let Some(operator) = operators.get_mut(stage_id).filter(|_| stage.job == Some(*id))
+            else {
+                continue;
+            };
+            let shape = (stream, &stage.call_site, place, job.stages.len());
+            let count = counts.entry((shape, batch)).or_default();
+            *count += 1;
+            *operator = *firsts.entry((shape, *count)).or_insert(*operator);
+        }
+    }
+    operators
+}
+
+/// Names the stages that ran, and the operators inside them.
+pub fn name<'a>(log: &'a Log, operators: &Operators, trace: &mut SpanTrace) -> Vec<Group<'a>> {
+    let mut attempts: BTreeMap<u64, Vec<&[Task]>> = BTreeMap::new();
+    for tasks in log.by_attempt() {
+        attempts.entry(operators[&tasks[0].attempt.0]).or_default().push(tasks);
+    }
+    let mut groups = Vec::new();
+    for (operator, attempts) in attempts {
+        let mut group = Group { operator, name: String::new(), attempts };
+        let (id, stage) = (operator as u32, &log.stages[&(operator as u32)]);
+        let repeats = group.attempts.iter().any(|tasks| tasks[0].attempt.0 != id);
+        group.name = names::of_stage(log, id, repeats, straggler(&group));
+        let mut named = Operator::new(operator, &group.name);
+        if !stage.steps.is_empty() {
+            (named.location, named.plan) = (names::location(&stage.call_site), stage.steps.clone());
+        }
+        // The metrics are those of the first batch alone.
+        named.plan.iter_mut().filter(|_| repeats).for_each(|it| (it.rows, it.ns) = (None, None));
+        trace.operators.push(named);
+        let has = |failed: bool, test: fn(&Task) -> bool| {
+            group.tasks().any(|task| (task.outcome == Outcome::Failed) == failed && test(task))
+        };
+        for (inner, name, occurs) in [
+            (shuffle_wait(operator), "shuffle wait", has(false, |it| it.usage.shuffle_wait > 0)),
+            (gc(operator), "GC", has(false, |task| task.usage.gc > 0)),
+            (failed(operator), "failed tasks", has(true, |_| true)),
+        ] {
+            if occurs {
+                trace.name(inner, name, Role::Operator, Some(operator));
+            }
+        }
+        groups.push(group);
+    }
+    groups
+}
+
+/// A channel from each stage to those that read its shuffle, under whichever id the parent ran.
+pub fn channels(log: &Log, operators: &Operators) -> impl Iterator<Item = Channel> + use<> {
+    let (mut computed, mut ends) = (HashMap::<i64, u64>::default(), BTreeSet::new());
+    for (id, stage) in &log.stages {
+        let Some(&operator) = operators.get(id) else { continue };
+        for parent in stage.parents.iter().flatten() {
+            let by_rdd = || computed.get(&log.stages.get(parent)?.rdd?);
+            ends.extend(operators.get(parent).or_else(by_rdd).map(|&from| (from, operator)));
+        }
+        computed.extend(stage.rdd.map(|rdd| (rdd, operator)));
+    }
+    let ends = ends.into_iter().filter(|(from, to)| from != to);
+    (0..).zip(ends).map(|(id, (from, to))| Channel::new(id, from, to))
 }
 
 /// The index whose tasks took longest, if that is over twice the median and a second more.
-fn straggler(tasks: &[&Task]) -> Option<i64> {
-    let mut totals: BTreeMap<i64, u64> = BTreeMap::new();
-    for task in tasks.iter().filter(|task| task.awaited) {
+fn straggler(group: &Group<'_>) -> Option<u32> {
+    let mut totals: BTreeMap<u32, u64> = BTreeMap::new();
+    for task in group.tasks().filter(|task| task.succeeded()) {
         let total = totals.entry(task.index?).or_default();
-        *total = total.saturating_add(task.end() - task.launch);
+        *total = total.saturating_add(task.length());
     }
     let mut totals: Vec<_> = totals.into_iter().map(|(index, total)| (total, index)).collect();
     totals.sort_unstable();
     let &(longest, index) = totals.last()?;
     let median = totals[(totals.len() - 1) / 2].0;
-    (longest - median > median.max(1_000_000_000)).then_some(index)
+    (longest - median > median.max(SECOND)).then_some(index)
 }
