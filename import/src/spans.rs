@@ -93,6 +93,13 @@ impl SpanTrace {
         self.operators.push(operator);
     }
 
+    /// Names an operator whose id is its index among the operators, and returns that id.
+    pub fn add_operator(&mut self, name: impl Into<String>, role: Role, parent: Option<u64>) -> u64 {
+        let id = self.operators.len() as u64;
+        self.name(id, name, role, parent);
+        id
+    }
+
     /// Says that `to` could not happen before `from`.
     pub fn link(&mut self, from: Point, to: Point) {
         if from.0 != to.0 {
@@ -167,6 +174,28 @@ enum Step {
 }
 
 impl Track {
+    /// Gives `visit` the operator, start and end of each stretch of work, in order. As in the
+    /// analysis, time belongs to the open span that started last.
+    pub fn each_stretch_of_work(&self, mut visit: impl FnMut(u64, u64, u64)) {
+        let mut spans: Vec<&Span> = self.spans.iter().collect();
+        spans.sort_by_key(|span| (span.start, Reverse(span.end)));
+        let (mut open, mut now) = (Vec::<&Span>::new(), 0);
+        for next in spans.into_iter().map(Some).chain([None]) {
+            let until = next.map_or(u64::MAX, |span| span.start);
+            while let Some(span) = open.last().filter(|_| now < until) {
+                let end = span.end.min(until);
+                let is_idle = matches!(span.activity, ActivityType::Waiting | ActivityType::Spinning);
+                if let Some(operator) = span.operator.filter(|_| end > now && !is_idle) {
+                    visit(operator, now, end);
+                }
+                now = now.max(end);
+                open.pop_if(|span| span.end <= until);
+            }
+            now = until;
+            open.extend(next);
+        }
+    }
+
     fn into_events(mut self) -> impl Iterator<Item = Event> {
         self.spans.sort_by_key(|span| (span.start, Reverse(span.end)));
         let mut steps = Vec::with_capacity(2 * self.spans.len() + self.messages.len());

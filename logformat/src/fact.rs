@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::Problem;
+pub use crate::category::Category;
 use crate::code::Location;
 use crate::plan::PlanStep;
 use crate::task::{Slot, TaskSet};
@@ -75,6 +76,9 @@ pub struct Properties {
     pub driver: bool,
     /// For a kind of finding, such as `data_skew`, the next step in this engine's own terms.
     pub next_steps: BTreeMap<String, String>,
+    /// The parts into which its users divide a run.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub categories: Vec<Category>,
 }
 
 impl Engine {

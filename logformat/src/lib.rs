@@ -27,6 +27,7 @@
 // `abomonation_derive` puts its impls inside a constant.
 #![cfg_attr(feature = "abomonation", allow(non_local_definitions))]
 
+mod category;
 pub mod code;
 mod event;
 pub mod fact;

@@ -2,7 +2,7 @@
 
 use tautline_pag::{Change, Target};
 
-use super::{Finding, has_kind, processor, progress};
+use super::{Finding, has_kind, next_step, processor, progress};
 use crate::profile::{Breakdown, Profile};
 use crate::units::{duration, percent};
 
@@ -35,8 +35,11 @@ fn examine(profile: &Profile, (from, to): (u64, u64), path_ns: u64) -> Option<Fi
             duration(flight)
         ),
         assumption: "they arrived ten times as fast".into(),
-        next_step: "Send less or less often over that link, or put both ends on one machine."
-            .into(),
+        next_step: next_step(
+            profile,
+            "slow_link",
+            "Send less or less often over that link, or put both ends on one machine.",
+        ),
         worker: Some(to),
         changes: vec![Change::Speedup(Target::Link(from, to), 10.0)],
         ..Finding::default()

@@ -8,6 +8,7 @@ mod advice;
 mod arrangement;
 mod balance;
 mod batches;
+mod category;
 mod changes;
 mod compaction;
 mod dataflow;
@@ -55,6 +56,7 @@ const DIAGNOSES: &[Diagnosis] = &[
     reduce::costly_reduce,
     batches::small_batches,
     driver::driver_code,
+    category::largest_category,
     activation::long_activation,
     balance::serial_stage,
     balance::data_skew,

@@ -1,43 +1,12 @@
 //! Flows become messages. Ids are reused, so the ends of one id match in the order of time.
 
-use foldhash::HashMap;
 use tautline_logformat::{ActivityType, ProblemKind};
 
-use super::gpu::{self, Call};
-use super::threads::File;
-use crate::spans::{Span, SpanTrace};
+use super::file::{Binding, File, FlowEnd};
+use super::kinds::Call;
+use super::launches::{Launches, departure};
+use crate::spans::SpanTrace;
 use crate::tally::Tally;
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct FlowKey {
-    /// Category, name and, for a local id, process.
-    pub scope: [u32; 3],
-    /// A number, or an interned string.
-    pub id: Result<u64, u32>,
-    /// Whether the id is the correlation of a call into the GPU's runtime.
-    pub to_gpu: bool,
-}
-
-/// In the order that they take at one instant.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Binding {
-    Start,
-    Step,
-    End,
-    EndAtNextSlice,
-    /// A slice with `flow_in`. The flow stays open for others.
-    In,
-    /// The thread's slice with this index has `flow_out`.
-    Out(usize),
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct FlowEnd {
-    pub key: FlowKey,
-    pub time: i64,
-    pub binding: Binding,
-    pub thread: usize,
-}
 
 /// An end that can send.
 struct Open {
@@ -46,23 +15,29 @@ struct Open {
     used: bool,
 }
 
-pub fn link(file: &mut File, trace: &mut SpanTrace, tally: &mut Tally) {
-    let mut ends = std::mem::take(&mut file.flows);
+/// Follows `ends`, which are those of `file`, apart from the flows that `launches` has linked.
+pub fn link(
+    mut ends: Vec<FlowEnd>,
+    file: &File,
+    launches: &Launches,
+    trace: &mut SpanTrace,
+    tally: &mut Tally,
+) {
+    ends.retain(|end| !correlation(end).is_some_and(|id| launches.has_linked(id)));
     ends.sort_unstable();
-    let calls = gpu::calls(file, trace).map(|call| (call.correlation, (call.kind, call.span)));
-    let (calls, starts) = (calls.collect(), vec![None; file.threads.len()]);
-    let mut linker = Linker { file, trace, tally, calls, starts };
+    let mut linker = Linker { file, trace, tally, launches };
     ends.chunk_by_mut(|a, b| a.key == b.key).for_each(|ends| linker.follow(ends));
+}
+
+fn correlation(end: &FlowEnd) -> Option<u64> {
+    end.key.id.ok().filter(|_| end.key.to_gpu)
 }
 
 struct Linker<'a> {
     file: &'a File,
     trace: &'a mut SpanTrace,
     tally: &'a mut Tally,
-    /// The calls into the GPU's runtime, by correlation.
-    calls: HashMap<i64, (Call, Span)>,
-    /// The starts of each thread's slices, in order, once they are needed.
-    starts: Vec<Option<Vec<u64>>>,
+    launches: &'a Launches,
 }
 
 impl Linker<'_> {
@@ -72,7 +47,7 @@ impl Linker<'_> {
         // An id that is used once is one flow, even if a GPU's clock puts its end first.
         if let [first, second] = ends
             && matches!((first.binding, second.binding), (End | EndAtNextSlice, Start))
-            && self.file.threads[first.thread].is_gpu()
+            && self.file.threads[first.thread].is_gpu
         {
             ends.swap(0, 1);
         }
@@ -113,7 +88,8 @@ impl Linker<'_> {
 
     fn lone(&mut self, end: FlowEnd, kind: ProblemKind, missing: &str) {
         // PyTorch marks every call with a flow's end, but only a launch must start something.
-        if self.call(end).is_some_and(|(call, _)| call != Call::Launch) {
+        let call = correlation(&end).and_then(|id| self.launches.call(id));
+        if call.is_some_and(|call| call.kind != Call::Launch) {
             return;
         }
         self.tally.count(kind, || {
@@ -124,36 +100,25 @@ impl Linker<'_> {
         });
     }
 
-    /// The call into the GPU's runtime that the flow belongs to.
-    fn call(&self, end: FlowEnd) -> Option<(Call, Span)> {
-        let correlation = end.key.id.ok().filter(|_| end.key.to_gpu)?;
-        self.calls.get(&i64::try_from(correlation).ok()?).copied()
-    }
-
     fn connect(&mut self, from: FlowEnd, to: FlowEnd) -> Option<()> {
         let [sender, receiver] = [from, to].map(|end| self.file.threads[end.thread].lane);
-        let [mut sent, mut received] = [from, to].map(|end| end.time.abs_diff(self.file.earliest));
+        let [mut sent, mut received] = [from, to].map(|end| self.file.time(end.time));
         // PyTorch ends flows on `cuda_sync` slices, whose threads may have nothing else.
         let (Some(sender), Some(receiver)) = (sender, receiver) else { return Some(()) };
-        if to.binding == Binding::EndAtNextSlice {
-            let starts = self.starts[to.thread].get_or_insert_with(|| {
-                let spans = &self.trace.lanes[receiver].spans;
-                let mut starts: Vec<_> = spans.iter().map(|span| span.start).collect();
-                starts.sort_unstable();
-                starts
-            });
-            received = *starts.get(starts.partition_point(|&start| start < received))?;
-        }
-        if let Binding::Out(slice) = from.binding {
-            sent = self.trace.lanes[sender].spans[slice].end.min(received);
-        }
-        // The flow is drawn from the call's start, but the work leaves when the call has made it.
-        // A copy that begins during its call may be what the call waits for.
-        sent = match self.call(from) {
-            Some((Call::Launch | Call::Other, call)) => call.end.min(received).max(sent),
-            Some((Call::Copy, call)) if call.end <= received => call.end.max(sent),
-            _ => sent,
+        let slices_from = |end: FlowEnd| {
+            let slices = &self.file.threads[end.thread].slices;
+            slices[slices.partition_point(|slice| slice.start < end.time)..].iter()
         };
+        if to.binding == Binding::EndAtNextSlice {
+            received = self.file.time(slices_from(to).next()?.start);
+        }
+        if let Binding::Out(name) = from.binding {
+            let mut starting = slices_from(from).take_while(|slice| slice.start == from.time);
+            sent = self.file.time(starting.find(|slice| slice.name == name)?.end).min(received);
+        }
+        if let Some(call) = correlation(&from).and_then(|id| self.launches.call(id)) {
+            sent = departure(call, received).max(sent);
+        }
         if sender != receiver {
             let (from, to) = ((sender, sent), (receiver, received));
             self.trace.message(ActivityType::DataMessage, from, to, None);

@@ -43,7 +43,8 @@ pub fn align(run: &mut Run, definitions: &Definitions, trace: &mut SpanTrace, ta
     let ends =
         run.messages.iter_mut().flat_map(|message| [&mut message.send, &mut message.receive]);
     let ends = ends.chain(run.strays.iter_mut().map(|(send, _)| send));
-    for half in ends.chain(run.collectives.iter_mut().flat_map(|own| &mut own.members)) {
+    let members = run.collectives.iter_mut().flat_map(|own| &mut own.members);
+    for half in ends.chain(members.map(|member| &mut member.half)) {
         (half.posted, half.done) = (half.posted + shifts[half.lane], half.done + shifts[half.lane]);
     }
     let Some((lane, &most)) = shifts.iter().enumerate().max_by_key(|shift| shift.1) else { return };
@@ -59,8 +60,11 @@ pub fn align(run: &mut Run, definitions: &Definitions, trace: &mut SpanTrace, ta
 
 /// The collectives that no process can leave before all have come.
 fn meetings(run: &Run) -> impl Iterator<Item = &Collective> {
-    let meets =
-        |own: &&Collective| own.shape == Shape::AllToAll && !matches!(own.group, Group::Team(_));
+    let meets = |own: &&Collective| {
+        own.shape == Shape::AllToAll
+            && !matches!(own.group, Group::Team(_))
+            && own.members.iter().all(|it| it.gives && it.takes && it.side.is_none())
+    };
     run.collectives.iter().filter(meets)
 }
 
@@ -73,8 +77,8 @@ fn violation(run: &Run, shifts: &[u64]) -> u128 {
     let messages =
         run.messages.iter().map(|message| early(posted(&message.send), &message.receive));
     let meetings = meetings(run).map(|meeting| {
-        let last = meeting.members.iter().map(posted).max().unwrap_or(0);
-        meeting.members.iter().map(|member| early(last, member)).sum::<u128>()
+        let last = meeting.members.iter().map(|member| posted(&member.half)).max().unwrap_or(0);
+        meeting.members.iter().map(|member| early(last, &member.half)).sum::<u128>()
     });
     messages.chain(meetings).sum()
 }
@@ -89,8 +93,8 @@ fn by_exits(run: &Run, process: impl Fn(&Half) -> u32) -> HashMap<u32, i128> {
         own.group == largest.group && own.members.len() == largest.members.len()
     };
     for meeting in meetings(run).filter(alike) {
-        for member in &meeting.members {
-            let difference = i128::from(meeting.members[0].done) - i128::from(member.done);
+        for member in meeting.members.iter().map(|member| &member.half) {
+            let difference = i128::from(meeting.members[0].half.done) - i128::from(member.done);
             differences.entry(process(member)).or_default().push(difference);
         }
     }

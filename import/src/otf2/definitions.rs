@@ -56,7 +56,17 @@ pub enum RegionKind {
     InitOrFinalize,
     /// `MPI_Wait` and its kin.
     MpiWait,
+    /// `MPI_Probe` or `MPI_Mprobe`, which wait for a message without receiving it.
+    Probe,
+    /// `MPI_Iprobe` or `MPI_Improbe`.
+    PollingProbe,
+    /// `MPI_Test` and its kin.
+    Test,
+    /// A collective among neighbours only, whose event names the ordinary operation.
+    Neighbours,
     MpiCall,
+    /// What a polling loop may do between two polls: sleep, or look at the clock.
+    Pause,
     ThreadBarrier,
     Other,
 }
@@ -66,6 +76,8 @@ struct Group {
     paradigm: u8,
     flags: u32,
     members: Vec<u64>,
+    /// The rank within the group of each of its processes.
+    places: HashMap<u32, u32>,
 }
 
 /// The definitions that only serve to name the others. Each name is the id of a text.
@@ -116,7 +128,8 @@ impl Definitions {
                     ranks.insert(paradigm, members);
                 }
                 Definition::Group { id, kind, paradigm, flags, members } => {
-                    this.groups.insert(id, Group { kind, paradigm, flags, members });
+                    let places = HashMap::default();
+                    this.groups.insert(id, Group { kind, paradigm, flags, members, places });
                 }
                 Definition::Communicator { id, groups } => {
                     this.communicators.insert(id, groups);
@@ -131,6 +144,12 @@ impl Definitions {
         for (&paradigm, members) in &ranks {
             let process = |id| locations.get(id).map(|location: &Location| location.process);
             this.ranks.insert(paradigm, members.iter().map(process).collect());
+        }
+        for group in this.groups.values_mut().filter(|group| group.kind == SOME_RANKS) {
+            let processes = this.ranks.get(&group.paradigm).map_or(&[][..], Vec::as_slice);
+            let process = |&global: &u64| *processes.get(usize::try_from(global).ok()?)?;
+            let places = group.members.iter().zip(0..);
+            group.places = places.filter_map(|(global, rank)| Some((process(global)?, rank))).collect();
         }
         this.add_lanes(locations, &ranks.remove(&MPI).unwrap_or_default(), &names, trace);
         this.add_operators(&regions, &names, trace);
@@ -196,7 +215,7 @@ impl Definitions {
     /// The process that `own` means by `rank` on a communicator.
     pub fn peer(&self, communicator: u32, own: u32, rank: u32) -> Option<u32> {
         let group = match self.communicators.get(&communicator)?[..] {
-            [a, b] if self.has_member(a, own) => b,
+            [a, b] if self.rank_in(a, own).is_some() => b,
             [a, ..] => a,
             [] => return None,
         };
@@ -219,11 +238,16 @@ impl Definitions {
         *self.ranks.get(&group.paradigm)?.get(usize::try_from(global).ok()?)?
     }
 
-    fn has_member(&self, group: u32, process: u32) -> bool {
-        let has = |group: &Group| {
-            group.members.iter().any(|&rank| self.process(group, rank) == Some(process))
-        };
-        self.groups.get(&group).is_some_and(has)
+    fn rank_in(&self, group: u32, process: u32) -> Option<u32> {
+        self.groups.get(&group)?.places.get(&process).copied()
+    }
+
+    /// Which of an intercommunicator's two groups holds `process`, and its rank in its group.
+    pub fn place(&self, communicator: u32, process: u32) -> (Option<usize>, u32) {
+        let groups = self.communicators.get(&communicator).map_or(&[][..], Vec::as_slice);
+        let mut places = groups.iter().enumerate();
+        let place = places.find_map(|(side, &group)| Some((side, self.rank_in(group, process)?)));
+        place.map_or((None, 0), |(side, rank)| ((groups.len() > 1).then_some(side), rank))
     }
 }
 
@@ -233,9 +257,26 @@ impl RegionKind {
         match name.to_ascii_lowercase().trim_end_matches('_') {
             "mpi_init" | "mpi_init_thread" | "mpi_finalize" => Self::InitOrFinalize,
             name if name.starts_with("mpi_wait") => Self::MpiWait,
+            "mpi_probe" | "mpi_mprobe" => Self::Probe,
+            "mpi_iprobe" | "mpi_improbe" => Self::PollingProbe,
+            "mpi_test" | "mpi_testall" | "mpi_testany" | "mpi_testsome" => Self::Test,
+            "mpi_wtime" | "sleep" | "usleep" | "nanosleep" | "sched_yield" => Self::Pause,
+            name if name.starts_with("mpi_neighbor") => Self::Neighbours,
             name if paradigm == MPI || name.starts_with("mpi_") => Self::MpiCall,
             _ if BARRIER_ROLES.contains(&role) => Self::ThreadBarrier,
             _ => Self::Other,
         }
+    }
+
+    pub fn is_mpi_call(self) -> bool {
+        !matches!(self, Self::Pause | Self::ThreadBarrier | Self::Other)
+    }
+
+    pub fn polls(self) -> bool {
+        matches!(self, Self::Test | Self::PollingProbe)
+    }
+
+    pub fn may_be_in_a_loop(self) -> bool {
+        self.polls() || self == Self::Pause
     }
 }

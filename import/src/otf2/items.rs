@@ -41,6 +41,18 @@ pub enum Event {
         tag: u32,
         request: Option<u64>,
     },
+    /// A probe claims a message, which only `ReceiveClaimed` or `PostClaimed` can then receive.
+    Claim {
+        peer: u32,
+        comm: u32,
+        tag: u32,
+        message: u64,
+    },
+    PostClaimed {
+        message: u64,
+        request: u64,
+    },
+    ReceiveClaimed(Claimed),
     Cancel {
         request: u64,
     },
@@ -49,6 +61,8 @@ pub enum Event {
         operation: u8,
         comm: u32,
         root: u32,
+        /// Whether this member sent any bytes, and whether it received any.
+        moved: [bool; 2],
         request: Option<u64>,
     },
     Fork,
@@ -58,4 +72,11 @@ pub enum Event {
     TeamEnd,
     /// It only shows that the location was alive.
     Other,
+}
+
+/// How a receive names the message that a probe claimed.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Claimed {
+    Message(u64),
+    Request(u64),
 }

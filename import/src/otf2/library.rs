@@ -12,7 +12,7 @@ use std::sync::OnceLock;
 
 use libloading::Library;
 
-use super::items::{Definition, Event};
+use super::items::{Claimed, Definition, Event};
 
 type Handle = *mut c_void;
 type Callback = *const c_void;
@@ -246,21 +246,79 @@ fn event_callbacks() -> Result<Handle, String> {
             (time, Receive { peer, comm, tag, request: Some(request) });
         "MpiRequestCancelled"(request: u64) => (time, Cancel { request });
         "MpiCollectiveBegin"() => (time, CollectiveBegin);
-        "MpiCollectiveEnd"(operation: u8, comm: u32, root: u32, _: u64, _: u64) =>
-            (time, Collective { operation, comm, root, request: None });
+        "MpiCollectiveEnd"(operation: u8, comm: u32, root: u32, sent: u64, got: u64) =>
+            (time, Collective { operation, comm, root, moved: [sent > 0, got > 0], request: None });
         "NonBlockingCollectiveRequest"(request: u64) => (time, Post { request });
         "NonBlockingCollectiveComplete"(
-            operation: u8, comm: u32, root: u32, _: u64, _: u64, request: u64
-        ) => (time, Collective { operation, comm, root, request: Some(request) });
+            operation: u8, comm: u32, root: u32, sent: u64, got: u64, request: u64
+        ) => {
+            let (moved, request) = ([sent > 0, got > 0], Some(request));
+            (time, Collective { operation, comm, root, moved, request })
+        };
         "ThreadTeamBegin"(team: u32) => (time, TeamBegin { team });
         "ThreadTeamEnd"(_: u32) => (time, TeamEnd);
         "ThreadFork"(_: u8, _: u32) => (time, Fork);
-        "ThreadJoin"(_: u8) => (time, Other);
-        "ThreadBegin"(_: u32, _: u64) => (time, Other);
-        "ThreadEnd"(_: u32, _: u64) => (time, Other);
-        "MpiRequestTest"(_: u64) => (time, Other);
+    }
+    ordinary_callbacks(table)?;
+    // A library before version 3.1 lacks these, and skips their events as unknown.
+    let _ = claim_callbacks(table);
+    Ok(table)
+}
+
+/// Registers the events of `MPI_Mprobe`, `MPI_Mrecv` and their non-blocking kin.
+fn claim_callbacks(table: Handle) -> Result<(), String> {
+    use Event::*;
+
+    callbacks! {
+        "EvtReaderCallbacks_Set", table,
+        (_location: u64, time: u64, _position: u64, data: Handle, _attributes: Handle),
+        data: (u64, Event);
+        "MpiProbe"(peer: u32, comm: u32, tag: u32, message: u64) =>
+            (time, if message == u64::MAX { Other } else { Claim { peer, comm, tag, message } });
+        "MpiMrecv"(message: u64, _: u64) => (time, ReceiveClaimed(Claimed::Message(message)));
+        "MpiImrecvRequest"(message: u64, request: u64) => (time, PostClaimed { message, request });
+        "MpiImrecv"(request: u64, _: u64) => (time, ReceiveClaimed(Claimed::Request(request)));
+    }
+    Ok(())
+}
+
+/// Registers the events that hide no wait for another location, so that they are not unknown.
+fn ordinary_callbacks(table: Handle) -> Result<(), String> {
+    use Event::Other;
+
+    callbacks! {
+        "EvtReaderCallbacks_Set", table,
+        (_location: u64, time: u64, _position: u64, data: Handle, _attributes: Handle),
+        data: (u64, Event);
         "ProgramBegin"(_: u32, _: u32, _: *const u32) => (time, Other);
         "ProgramEnd"(_: i64) => (time, Other);
+        "MeasurementOnOff"(_: u8) => (time, Other);
+        "BufferFlush"(_: u64) => (time, Other);
+        "Metric"(_: u32, _: u8, _: Handle, _: Handle) => (time, Other);
+        "ParameterString"(_: u32, _: u32) => (time, Other);
+        "ParameterInt"(_: u32, _: i64) => (time, Other);
+        "ParameterUnsignedInt"(_: u32, _: u64) => (time, Other);
+        "CallingContextSample"(_: u32, _: u32, _: u32) => (time, Other);
+        "CommCreate"(_: u32) => (time, Other);
+        "CommDestroy"(_: u32) => (time, Other);
+        "MpiRequestTest"(_: u64) => (time, Other);
+        "RmaWinCreate"(_: u32) => (time, Other);
+        "RmaWinDestroy"(_: u32) => (time, Other);
+        "ThreadCreate"(_: u32, _: u64) => (time, Other);
+        "ThreadBegin"(_: u32, _: u64) => (time, Other);
+        "ThreadEnd"(_: u32, _: u64) => (time, Other);
+        "ThreadJoin"(_: u8) => (time, Other);
+        "IoCreateHandle"(_: u32, _: u8, _: u32, _: u32) => (time, Other);
+        "IoDestroyHandle"(_: u32) => (time, Other);
+        "IoDuplicateHandle"(_: u32, _: u32, _: u32) => (time, Other);
+        "IoSeek"(_: u32, _: i64, _: u8, _: u64) => (time, Other);
+        "IoChangeStatusFlags"(_: u32, _: u32) => (time, Other);
+        "IoDeleteFile"(_: u8, _: u32) => (time, Other);
+        "IoOperationBegin"(_: u32, _: u8, _: u32, _: u64, _: u64) => (time, Other);
+        "IoOperationTest"(_: u32, _: u64) => (time, Other);
+        "IoOperationIssued"(_: u32, _: u64) => (time, Other);
+        "IoOperationComplete"(_: u32, _: u64, _: u64) => (time, Other);
+        "IoOperationCancelled"(_: u32, _: u64) => (time, Other);
     }
-    Ok(table)
+    Ok(())
 }

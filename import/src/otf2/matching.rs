@@ -15,6 +15,8 @@ pub struct Call {
     pub lane: usize,
     pub start: u64,
     pub end: u64,
+    /// Whether it is a whole loop of polls.
+    pub is_loop: bool,
 }
 
 /// One lane's part in a message or a collective.
@@ -56,23 +58,51 @@ pub enum Shape {
     AllToAll,
     FromRoot,
     ToRoot,
-    /// A member waited for the last to arrive only if it was still there.
+    /// A member needs those of lower rank, as in a scan.
+    Prefix,
+    /// The trace does not say. A member waited for the last that arrived while it was there.
     Loose,
 }
 
 impl Shape {
+    /// The `OTF2_CollectiveOp` that moves no data and still makes everyone wait.
+    pub const BARRIER: u8 = 0;
+
     /// The shape of an `OTF2_CollectiveOp`.
     pub fn of(operation: u8) -> Self {
         match operation {
             // Barrier, Allgather(v), Alltoall, Allreduce and Reduce_scatter(_block).
-            0 | 6..=8 | 11 | 13 | 16 => Self::AllToAll,
+            Self::BARRIER | 6..=8 | 11 | 13 | 16 => Self::AllToAll,
             // Bcast and Scatter(v).
             1 | 4 | 5 => Self::FromRoot,
             // Gather(v) and Reduce.
             2 | 3 | 12 => Self::ToRoot,
-            // Alltoallv, scans and the making of communicators need not involve every pair.
+            // Scan and Exscan.
+            14 | 15 => Self::Prefix,
+            // Alltoallv and the making of communicators need not involve every pair.
             _ => Self::Loose,
         }
+    }
+}
+
+/// One lane's part in a collective.
+#[derive(Clone, Copy)]
+pub struct Member {
+    pub half: Half,
+    pub shape: Shape,
+    pub is_root: bool,
+    /// Its group, if the communicator joins two, and its rank within its group.
+    pub side: Option<usize>,
+    pub rank: u32,
+    /// Whether others need anything of it, and whether it needs anything. A count of zero lets a
+    /// member leave at once.
+    pub gives: bool,
+    pub takes: bool,
+}
+
+impl Member {
+    pub fn new(half: Half, shape: Shape, is_root: bool) -> Self {
+        Self { half, shape, is_root, side: None, rank: 0, gives: true, takes: true }
     }
 }
 
@@ -85,9 +115,7 @@ pub struct Message {
 pub struct Collective {
     pub group: Group,
     pub shape: Shape,
-    pub members: Vec<Half>,
-    /// Among `members`.
-    pub root: Option<usize>,
+    pub members: Vec<Member>,
 }
 
 pub struct Run {
@@ -97,10 +125,11 @@ pub struct Run {
     /// Sends with no receipt, each with the process that it went to.
     pub strays: Vec<(Half, u32)>,
     pub blind_waits: BTreeMap<u32, Vec<usize>>,
+    pub probes: Vec<usize>,
 }
 
 pub fn pair(operations: Operations, trace: &SpanTrace, tally: &mut Tally) -> Run {
-    let Operations { calls, blind_waits, sends, mut receives, collectives } = operations;
+    let Operations { calls, blind_waits, probes, sends, mut receives, collectives } = operations;
     let mut unmatched = |kind, half: &Half, what: &str| {
         tally.count(kind, || {
             let name = &trace.lanes[half.lane].name;
@@ -124,13 +153,12 @@ pub fn pair(operations: Operations, trace: &SpanTrace, tally: &mut Tally) -> Run
     }
     let mut instances = BTreeMap::new();
     for ((group, _), mut own) in collectives {
-        own.sort_by_key(|(half, ..)| half.posted);
-        for (index, (half, shape, is_root)) in own.into_iter().enumerate() {
-            let new = Collective { group, shape, members: Vec::new(), root: None };
-            let instance = instances.entry((group, index)).or_insert(new);
-            instance.root = if is_root { Some(instance.members.len()) } else { instance.root };
-            instance.members.push(half);
+        own.sort_by_key(|member| member.half.posted);
+        for (index, member) in own.into_iter().enumerate() {
+            let new = Collective { group, shape: member.shape, members: Vec::new() };
+            instances.entry((group, index)).or_insert(new).members.push(member);
         }
     }
-    Run { calls, messages, collectives: instances.into_values().collect(), strays, blind_waits }
+    let collectives = instances.into_values().collect();
+    Run { calls, messages, collectives, strays, blind_waits, probes }
 }

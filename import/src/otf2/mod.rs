@@ -8,6 +8,7 @@ mod definitions;
 mod items;
 mod library;
 mod matching;
+mod polling;
 mod timeline;
 mod waits;
 
@@ -16,6 +17,7 @@ use std::io::{Read, Seek, SeekFrom};
 use std::path::Path;
 
 use tautline_logformat::ProblemKind;
+use tautline_logformat::fact::Properties;
 
 use self::definitions::Definitions;
 use self::items::Event;
@@ -51,17 +53,43 @@ pub fn import(inputs: Inputs<'_>, builder: &mut Builder) -> Result<(), Error> {
 fn read(anchor: &Path, tally: &mut Tally) -> Result<SpanTrace, String> {
     let archive = Archive::open(anchor)?;
     let mut trace = SpanTrace::new("mpi", ["rank", "region", "epoch"]);
+    trace.engine.properties = Some(properties());
     let definitions = Definitions::new(archive.definitions()?, &mut trace)?;
     archive.select(definitions.locations.iter().map(|location| location.id))?;
     let mut operations = Operations::default();
     for lane in 0..definitions.locations.len() {
         let events = events(&archive, anchor, &definitions, lane, &trace.lanes[lane].name, tally);
-        timeline::read(lane, &events, &definitions, &mut operations, &mut trace, tally)?;
+        timeline::read(lane, &events, &definitions, &mut operations, &mut trace, tally);
     }
     let mut run = matching::pair(operations, &trace, tally);
     clocks::align(&mut run, &definitions, &mut trace, tally);
     waits::link(&run, &mut trace);
     Ok(trace)
+}
+
+fn properties() -> Properties {
+    let mut properties = Properties::default();
+    // No event says what starts a GPU's or a helper thread's work.
+    properties.missing_wakers = true;
+    let next_steps = [
+        (
+            "driver_code",
+            "That time lies in no traced region. Compile with scorep, or mark regions by hand, to \
+             see which functions it is.",
+        ),
+        (
+            "uneven_work",
+            "Compare how much of the domain each rank owns, and rebalance the decomposition. If \
+             the shares are equal, check the ranks' binding to cores.",
+        ),
+        (
+            "slow_link",
+            "Send fewer or smaller messages, overlap them with computation by MPI_Isend and \
+             MPI_Irecv, or place both ranks on one node.",
+        ),
+    ];
+    properties.next_steps.extend(next_steps.map(|(kind, step)| (kind.into(), step.into())));
+    properties
 }
 
 /// The sound events on `lane`, which is called `name`.
@@ -83,8 +111,9 @@ fn events(
             let skipped = read.saturating_sub(events.len() as u64);
             tally.add(ProblemKind::UnknownEvent, skipped, || {
                 format!(
-                    "Events on {name} were skipped that are no region, message or collective, \
-                     such as locks, metrics or one-sided transfers. The path cannot follow them."
+                    "Events on {name} were skipped that the path cannot follow, such as locks, tasks \
+                     or one-sided transfers. So are those of MPI_Mprobe and MPI_Mrecv, unless the \
+                     OTF2 library is version 3.1 or later."
                 )
             });
         }

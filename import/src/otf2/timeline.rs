@@ -6,28 +6,30 @@ use foldhash::HashMap;
 use tautline_logformat::ProblemKind;
 
 use super::definitions::{Definitions, Region, RegionKind};
-use super::items::Event;
-use super::matching::{Call, Channel, Group, Half, Shape};
+use super::items::{Claimed, Event};
+use super::matching::{Call, Channel, Group, Half, Member, Shape};
+use super::polling::{Loop, Polling};
 use crate::spans::{Span, SpanTrace};
 use crate::tally::Tally;
 
 /// The root of a collective between two groups names itself so.
 const ROOT_SELF: u32 = u32::MAX - 1;
+/// The others in the root's group name it so, and take no part.
+const ROOT_IN_THIS_GROUP: u32 = u32::MAX - 2;
 
 #[derive(Default)]
 pub struct Operations {
     pub calls: Vec<Call>,
     /// By process, the waits that do not say what they completed, though a receive was open.
     pub blind_waits: BTreeMap<u32, Vec<usize>>,
+    /// The calls and loops that waited for a message without receiving it, lane by lane.
+    pub probes: Vec<usize>,
     /// Each with its size in bytes.
     pub sends: BTreeMap<Channel, Vec<(Half, u64)>>,
     pub receives: BTreeMap<Channel, Vec<Half>>,
     /// By group and member.
-    pub collectives: BTreeMap<(Group, u64), Vec<Share>>,
+    pub collectives: BTreeMap<(Group, u64), Vec<Member>>,
 }
-
-/// A member's part in a collective, the collective's shape, and whether the member is its root.
-type Share = (Half, Shape, bool);
 
 struct Open {
     region: Region,
@@ -54,6 +56,11 @@ struct Pending {
     /// The time of the last `CollectiveBegin` and `Fork`, until they are used.
     began: Option<u64>,
     forked: Option<u64>,
+    /// The channel of each message that a probe has claimed, and when it did.
+    claimed: HashMap<Claimed, (Channel, u64)>,
+    /// The probes since the last receive.
+    probes: Vec<usize>,
+    polling: Polling,
     teams: Vec<u32>,
     never_completed: usize,
 }
@@ -65,18 +72,29 @@ pub fn read(
     operations: &mut Operations,
     trace: &mut SpanTrace,
     tally: &mut Tally,
-) -> Result<(), String> {
+) {
     let process = definitions.locations[lane].process;
+    let earlier_probes = operations.probes.len();
     let (spans, open, pending) = Default::default();
     let mut reader = Reader { lane, process, definitions, operations, spans, open, pending };
     let name = &trace.lanes[lane].name;
     let (mut first, mut last, mut communicates) = (None, 0, false);
-    for &(ticks, event) in events {
-        last =
-            definitions.nanoseconds(ticks).ok_or("a timestamp is past 2^63 nanoseconds")?.max(last);
+    for (&(ticks, event), number) in events.iter().zip(1u64..) {
+        let Some(time) = definitions.nanoseconds(ticks) else {
+            tally.count(ProblemKind::BadEvent, || {
+                format!("Event {number} on {name} was skipped: its time is past 2^63 nanoseconds.")
+            });
+            continue;
+        };
+        tally.add(ProblemKind::BadEvent, u64::from(time < last), || {
+            format!("Event {number} on {name} is earlier than the one before, and was moved to it.")
+        });
+        last = last.max(time);
         first.get_or_insert(last);
-        communicates |=
-            matches!(event, Event::Send { .. } | Event::Receive { .. } | Event::Collective { .. });
+        communicates |= matches!(
+            event,
+            Event::Send { .. } | Event::Receive { .. } | Event::Claim { .. } | Event::Collective { .. }
+        );
         if reader.add(last, event).is_none() {
             count_skipped(event, name, tally);
         }
@@ -87,6 +105,11 @@ pub fn read(
             format!("A region on {name} is never left, and counts until its last event.")
         });
     }
+    reader.end_loop(Polling::finish);
+    // Where the trace lacks a message's receipt, a probe may be all that shows the wait for it.
+    let blind = reader.operations.blind_waits.entry(process).or_default();
+    blind.extend(reader.operations.probes[earlier_probes..].iter().chain(&reader.pending.probes));
+    blind.sort_by_key(|&call| reader.operations.calls[call].end);
     let incomplete = reader.pending.never_completed + reader.pending.posted.len();
     tally.add(ProblemKind::Unobserved, incomplete as u64, || {
         format!(
@@ -99,7 +122,6 @@ pub fn read(
     let outside =
         first.filter(|_| communicates).map(|first| Span::work(first, last, definitions.outside));
     trace.lanes[lane].spans = outside.into_iter().chain(reader.spans).collect();
-    Ok(())
 }
 
 fn count_skipped(event: Event, name: &str, tally: &mut Tally) {
@@ -123,6 +145,7 @@ impl Reader<'_> {
         match event {
             Event::Enter { region } => {
                 let region = *definitions.regions.get(&region)?;
+                self.end_loop(|polling| polling.enter(region.kind, time));
                 self.open.push(Open { region, span: self.spans.len(), call: None });
                 self.spans.push(Span::work(time, time, region.operator));
             }
@@ -157,7 +180,22 @@ impl Reader<'_> {
                 let channel =
                     Channel { comm, tag, from: definitions.peer(comm, own, peer)?, to: own };
                 let half = self.complete(request, time, time);
-                self.operations.receives.entry(channel).or_default().push(half);
+                self.receive(channel, half);
+            }
+            Event::Claim { peer, comm, tag, message } => {
+                let channel =
+                    Channel { comm, tag, from: definitions.peer(comm, own, peer)?, to: own };
+                self.pending.claimed.insert(Claimed::Message(message), (channel, time));
+            }
+            Event::PostClaimed { message, request } => {
+                let claimed = self.pending.claimed.remove(&Claimed::Message(message));
+                self.pending.claimed.extend(claimed.map(|it| (Claimed::Request(request), it)));
+            }
+            Event::ReceiveClaimed(name) => {
+                if let Some((channel, posted)) = self.pending.claimed.remove(&name) {
+                    let half = Half { posted, ..self.complete(None, time, time) };
+                    self.receive(channel, half);
+                }
             }
             Event::Cancel { request } => {
                 self.pending.posted.remove(&request);
@@ -167,12 +205,12 @@ impl Reader<'_> {
                 }
             }
             Event::CollectiveBegin => self.pending.began = Some(time),
-            Event::Collective { operation, comm, root, request } => {
+            Event::Collective { operation, comm, root, moved, request } => {
                 let began = self.pending.began.take().unwrap_or(time);
                 let half = self.complete(request, began, time);
-                let root = root == ROOT_SELF || definitions.peer(comm, own, root) == Some(own);
                 if !definitions.is_self(comm) {
-                    self.join(Group::Communicator(comm), half, Shape::of(operation), root);
+                    let member = self.member(half, operation, comm, root, moved);
+                    self.join(Group::Communicator(comm), member);
                 }
             }
             Event::Fork => self.pending.forked = Some(time),
@@ -180,12 +218,45 @@ impl Reader<'_> {
                 self.pending.teams.push(team);
                 let forked = self.pending.forked.take();
                 let half = Half { posted: forked.unwrap_or(time), ..self.instant(time) };
-                self.join(Group::Team(team), half, Shape::FromRoot, forked.is_some());
+                self.join(Group::Team(team), Member::new(half, Shape::FromRoot, forked.is_some()));
             }
             Event::TeamEnd => drop(self.pending.teams.pop()),
             Event::Other => {}
         }
         Some(())
+    }
+
+    fn receive(&mut self, channel: Channel, half: Half) {
+        self.operations.receives.entry(channel).or_default().push(half);
+        self.operations.probes.append(&mut self.pending.probes);
+    }
+
+    fn member(&self, half: Half, operation: u8, comm: u32, root: u32, moved: [bool; 2]) -> Member {
+        let own = self.process;
+        let among_neighbours = self.open.last().is_some_and(|it| it.region.kind == RegionKind::Neighbours);
+        let shape = if among_neighbours { Shape::Loose } else { Shape::of(operation) };
+        let is_root = root == ROOT_SELF || self.definitions.peer(comm, own, root) == Some(own);
+        let (side, rank) = self.definitions.place(comm, own);
+        let [gives, takes] = match operation {
+            Shape::BARRIER => [true; 2],
+            _ if root == ROOT_IN_THIS_GROUP => [false; 2],
+            _ => moved,
+        };
+        Member { side, rank, gives, takes, ..Member::new(half, shape, is_root) }
+    }
+
+    /// Notes the loop that `step` ends, if any. No event in it has said what it found.
+    fn end_loop(&mut self, step: impl FnOnce(&mut Polling) -> Option<Loop>) {
+        let Some(ended) = step(&mut self.pending.polling).filter(|ended| ended.polls > 1) else {
+            return;
+        };
+        let call = self.new_call(ended.start, ended.end);
+        self.operations.calls[call].is_loop = true;
+        if ended.probes {
+            self.pending.probes.push(call);
+        } else if !self.pending.posted.is_empty() {
+            self.operations.blind_waits.entry(self.process).or_default().push(call);
+        }
     }
 
     fn leave(&mut self, depth: usize, time: u64) {
@@ -194,6 +265,11 @@ impl Reader<'_> {
         let start = self.spans[span].start;
         if let Some(call) = call {
             self.operations.calls[call].end = time;
+        }
+        self.end_loop(|polling| polling.leave(region.kind, time));
+        if region.kind == RegionKind::Probe {
+            let call = call.unwrap_or_else(|| self.new_call(start, time));
+            self.pending.probes.push(call);
         }
         if region.kind == RegionKind::MpiWait && call.is_none() && !self.pending.posted.is_empty() {
             let call = self.new_call(start, time);
@@ -205,13 +281,13 @@ impl Reader<'_> {
             _ => return,
         };
         let call = Some(call.unwrap_or_else(|| self.new_call(start, time)));
-        self.join(group, Half { lane: self.lane, posted: start, done: time, call }, shape, false);
+        let half = Half { lane: self.lane, posted: start, done: time, call };
+        self.join(group, Member::new(half, shape, false));
     }
 
-    fn join(&mut self, group: Group, half: Half, shape: Shape, root: bool) {
-        let member =
-            if matches!(group, Group::Team(_)) { self.lane as u64 } else { self.process.into() };
-        self.operations.collectives.entry((group, member)).or_default().push((half, shape, root));
+    fn join(&mut self, group: Group, member: Member) {
+        let who = if matches!(group, Group::Team(_)) { self.lane as u64 } else { self.process.into() };
+        self.operations.collectives.entry((group, who)).or_default().push(member);
     }
 
     /// A receive or collective that completes at `time`.
@@ -226,23 +302,25 @@ impl Reader<'_> {
         Half { lane: self.lane, posted: time, done: time, call: Some(self.new_call(time, time)) }
     }
 
-    /// The MPI call that is open, or else one from `start` to `end`.
+    /// The MPI call that is open, or else one from `start` to `end`. A poll stands for its loop.
     fn call(&mut self, start: u64, end: u64) -> usize {
-        use RegionKind::{InitOrFinalize, MpiCall, MpiWait};
-
-        let is_call =
-            |open: &mut Open| matches!(open.region.kind, MpiCall | MpiWait | InitOrFinalize);
-        let Some(mut open) = self.open.pop_if(is_call) else {
+        let Some(mut open) = self.open.pop_if(|open| open.region.kind.is_mpi_call()) else {
             return self.new_call(start, end);
         };
         let call = open.call.unwrap_or_else(|| self.new_call(self.spans[open.span].start, end));
+        if open.region.kind.polls()
+            && let Some(ended) = self.pending.polling.finish()
+        {
+            let call = &mut self.operations.calls[call];
+            (call.start, call.is_loop) = (ended.start, ended.polls > 1);
+        }
         open.call = Some(call);
         self.open.push(open);
         call
     }
 
     fn new_call(&mut self, start: u64, end: u64) -> usize {
-        self.operations.calls.push(Call { lane: self.lane, start, end });
+        self.operations.calls.push(Call { lane: self.lane, start, end, is_loop: false });
         self.operations.calls.len() - 1
     }
 }

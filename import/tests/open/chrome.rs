@@ -1,13 +1,13 @@
 use serde_json::{Value, json};
 use tautline_logformat::ProblemKind::{
-    ClockSkew, NoEdges, Truncated, UnknownEvent, UnmatchedEnd, UnmatchedReceive, UnmatchedSend,
+    BadEvent, ClockSkew, DroppedRecords, NoEdges, Truncated, UnknownEvent, UnmatchedEnd, UnmatchedReceive, UnmatchedSend,
     UnmatchedStart,
 };
 
 use crate::common::*;
 use crate::view::View;
 
-fn slice(tid: u32, name: &str, ts: i64, dur: u64) -> Value {
+pub fn slice(tid: u32, name: &str, ts: i64, dur: u64) -> Value {
     json!({"ph": "X", "pid": 1, "tid": tid, "name": name, "ts": ts, "dur": dur})
 }
 
@@ -15,12 +15,12 @@ fn point(ph: &str, tid: u32, ts: i64) -> Value {
     json!({"ph": ph, "pid": 1, "tid": tid, "name": "flow", "ts": ts, "id": 7})
 }
 
-fn with(mut event: Value, fields: Value) -> Value {
+pub fn with(mut event: Value, fields: Value) -> Value {
     event.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
     event
 }
 
-fn view(events: &[Value]) -> View {
+pub fn view(events: &[Value]) -> View {
     View::new(read_bytes(json!({"traceEvents": events}).to_string()).unwrap(), 1_000)
 }
 
@@ -52,8 +52,49 @@ fn every_container_gives_the_same_trace() {
         let contents = read_bytes(cut).unwrap();
         assert_eq!((&contents.records, contents.kinds()), (&clean.records, vec![Truncated]));
     }
-    let bad = format!("[{a},\n{}]", with(b, json!({"ts": "5ms"})));
-    assert_mentions(read_bytes(bad).unwrap_err(), &["line 2, event 2", "microseconds", "5ms"]);
+}
+
+#[test]
+fn a_bad_event_is_skipped_and_named_and_the_rest_is_read() {
+    let (a, b) = (slice(1, "a", 0, 5), slice(2, "b", 5, 5));
+    let clean = view(&[a.clone(), b.clone()]).contents;
+    for (bad, cause) in [
+        (with(b.clone(), json!({"ts": "5ms"})).to_string().as_str(), "5ms"),
+        (r#"{"ph":"X","pid":1,"tid":1,"name":"c","ts":1,"dur":NaN}"#, "`dur` in microseconds"),
+        (r#"{"ph":"X","pid":1,"tid":1,"name":"c"}"#, "no `ts`"),
+        (r#"{"ph":"X","args":{"a":[1},"ts":1}"#, "expected"),
+        (r#"{"ph":"X","ph":"X"}"#, "duplicate"),
+        ("null", "a trace event"),
+    ] {
+        for text in [format!("[{a},\n{bad},\n{b}]"), format!("{{\"traceEvents\":[{a},{b},\n{bad}]}}")] {
+            let contents = read_bytes(&text).unwrap();
+            assert_eq!((&contents.records, contents.kinds()), (&clean.records, vec![BadEvent]), "{text}");
+            assert_eq!(contents.problems[0].count, 1, "{text}");
+            assert_mentions(&contents.problems[0].message, &["input, line 2, event", "skipped", cause]);
+        }
+    }
+    let all_bad = json!([with(a, json!({"ts": "5ms"}))]).to_string();
+    assert_mentions(read_bytes(all_bad).unwrap_err(), &["no records", "microseconds"]);
+}
+
+#[test]
+fn unescaped_text_is_repaired_wherever_it_lies() {
+    let event = r#"{"ph":"X","pid":1,"tid":1,"name":"say("hi") in C:\new\dir\","ts":1,"dur":2},"#;
+    let events = event.repeat(20_000);
+    let text = format!(r#"{{"traceEvents":[{events}{{}}],"traceName":"C:\Users\a.json"}}"#);
+    let view = View::new(read_bytes(text).unwrap(), 1_000);
+    assert_eq!(view.contents.records[&0].len(), 40_000);
+    assert_eq!(view.operator(Some(0)), r#"say("hi") in C:\new\dir\"#);
+    assert_eq!((view.contents.kinds(), view.contents.problems[0].count), (vec![BadEvent], 20_001));
+}
+
+#[test]
+fn a_profiler_that_dropped_events_is_believed() {
+    let (a, log) = (slice(1, "a", 0, 5), ["Exceeded max GPU buffer count (33 > 33)"]);
+    let overflowed = json!({"ph": "M", "name": "trace_buffer_overflowed", "pid": 1});
+    for text in [json!({"traceEvents": [a], "WARNING": log}), json!([a, overflowed])] {
+        assert_eq!(read_bytes(text.to_string()).unwrap().kinds(), [DroppedRecords]);
+    }
 }
 
 #[test]
@@ -106,7 +147,7 @@ fn a_flow_may_end_with_a_step_or_be_bound_to_slices() {
     assert_eq!(view.messages(), [(0, 5, 1, 5), (0, 10, 2, 30)]);
 }
 
-fn call(name: &str, correlation: u32, ts: i64, dur: u64) -> Value {
+pub fn call(name: &str, correlation: u32, ts: i64, dur: u64) -> Value {
     with(
         slice(1, name, ts, dur),
         json!({"cat": "cuda_runtime", "args": {"correlation": correlation}}),
@@ -114,7 +155,7 @@ fn call(name: &str, correlation: u32, ts: i64, dur: u64) -> Value {
 }
 
 /// A launch at `launched`, its flow, and its kernel on `stream`.
-fn kernel(correlation: u32, launched: i64, stream: u32, ts: i64, dur: u64) -> Vec<Value> {
+pub fn kernel(correlation: u32, launched: i64, stream: u32, ts: i64, dur: u64) -> Vec<Value> {
     vec![
         call("cudaLaunchKernel", correlation, launched, 1),
         with(point("s", 1, launched), json!({"id": correlation, "cat": "ac2g"})),
@@ -241,4 +282,25 @@ fn rays_idleness_is_waiting() {
     let view =
         view(&[slice(1, "task", 0, 9), with(slice(1, "ray.get", 2, 5), json!({"cat": "ray.get"}))]);
     assert_eq!(view.waits(0), [(2, 7)]);
+}
+
+#[test]
+fn kernels_find_their_launches_without_flows_on_any_accelerator() {
+    let with_flows = view(&kernel(1, 0, 7, 5, 5));
+    let mut events = kernel(1, 0, 7, 5, 5);
+    events.retain(|event| event["ph"] == "X");
+    assert_eq!(view(&events).contents, with_flows.contents);
+    events[0]["cat"] = json!("privateuse1_runtime");
+    events[1] = with(events[1].take(), json!({"cat": "npu_task", "args": {"correlation": "1", "stream": 7}}));
+    assert_eq!(view(&events).contents, with_flows.contents);
+    assert_eq!(view(&events[1..]).contents.kinds(), [UnmatchedReceive]);
+}
+
+#[test]
+fn a_queued_kernel_that_starts_as_another_streams_ends_waited_for_it() {
+    let linked = |start| {
+        let messages = view(&[kernel(1, 0, 7, 5, 995), kernel(2, 3, 8, start, 10)].concat()).messages();
+        messages.contains(&(1, 1_000, 2, start as u64))
+    };
+    assert_eq!([linked(1_004), linked(1_500)], [true, false]);
 }

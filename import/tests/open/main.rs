@@ -1,6 +1,7 @@
 //! Opening files of every format through the public interface. One binary, to link only once.
 
 mod chrome;
+mod chrome_ranks;
 mod common;
 mod damage;
 mod otf2;

@@ -71,3 +71,27 @@ fn missing_and_cut_files_are_reported() {
         assert!(view.length() <= 263, "cut at {cut}");
     }
 }
+
+#[test]
+#[ignore = "needs the OTF2 library"]
+fn a_loop_of_polls_waits_unless_it_works() {
+    let view = archive(&fixture("polls"));
+    assert_eq!(view.contents.problems, []);
+    let waits = view.waits(0);
+    assert!(waits.contains(&(10, 73)) && waits.contains(&(100, 130)), "{waits:?}");
+    let hides_a_wait = |start: u64| (11..70).contains(&start) || (101..130).contains(&start);
+    assert!(!view.work(0).iter().any(|span| hides_a_wait(span.0)), "{:?}", view.work(0));
+    assert!(view.messages().contains(&(1, 130, 0, 130)));
+    assert_eq!(view.waits(2), []);
+}
+
+#[test]
+#[ignore = "needs the OTF2 library"]
+fn intercommunicators_and_scans_wait_only_for_their_partners() {
+    let view = archive(&fixture("groups"));
+    assert_eq!(view.contents.problems, []);
+    assert_eq!(
+        [0, 1, 2].map(|rank| view.waits(rank)),
+        [vec![(10, 50), (100, 130)], vec![(0, 10), (200, 220)], vec![]]
+    );
+}

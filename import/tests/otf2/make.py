@@ -14,7 +14,7 @@ ZERO = 3 * 10**16
 
 
 @contextmanager
-def archive(name):
+def archive(name, between_groups=False):
     """Yield `call`, which logs one region with its events, and two communicators."""
     folder = Path(__file__).parent / name
     shutil.rmtree(folder, ignore_errors=True)
@@ -45,7 +45,11 @@ def archive(name):
                 getattr(writer, event)(ZERO + 3 * time, *fields)
             writer.leave(ZERO + 3 * end, region)
 
-        yield call, comm("world", [0, 1, 2]), comm("reversed pair", [2, 1])
+        world, pair = comm("world", [0, 1, 2]), comm("reversed pair", [2, 1])
+        if between_groups:
+            first = comm("first", [0]).group
+            pair = defs.inter_comm("first and pair", groupA=first, groupB=pair.group)
+        yield call, world, pair
 
 
 def collective(call, rank, start, end, operation, comm, root=2**32 - 1):
@@ -87,3 +91,35 @@ with archive("collectives") as (call, world, pair):
     # The root is the pair's rank 0, which is rank 2.
     collective(call, 2, 300, 345, CollectiveOp.REDUCE, pair, 0)
     collective(call, 1, 340, 341, CollectiveOp.REDUCE, pair, 0)
+
+with archive("polls") as (call, world, pair):
+    # A loop of tests, with a sleep in it.
+    call(0, "MPI_Irecv", 0, 1, (0, "mpi_irecv_request", 7))
+    for start in (10, 30, 50):
+        call(0, "MPI_Test", start, start + 2, (start + 1, "mpi_request_test", 7))
+    call(0, "usleep", 55, 65)
+    call(0, "MPI_Test", 70, 74, (73, "mpi_irecv", 1, world, 0, 4, 7))
+    call(1, "MPI_Send", 60, 61, (60, "mpi_send", 0, world, 0, 4))
+    # A loop of probes.
+    for start in (100, 120, 140):
+        call(0, "MPI_Iprobe", start, start + 2)
+    call(0, "MPI_Recv", 143, 146, (145, "mpi_recv", 1, world, 0, 4))
+    call(1, "MPI_Send", 130, 131, (130, "mpi_send", 0, world, 0, 4))
+    # Tests with work between them are no loop.
+    call(2, "MPI_Irecv", 200, 201, (200, "mpi_irecv_request", 7))
+    call(2, "MPI_Test", 210, 212, (211, "mpi_request_test", 7))
+    call(2, "compute", 213, 260)
+    call(2, "MPI_Test", 261, 264, (263, "mpi_irecv", 1, world, 0, 4, 7))
+    call(1, "MPI_Send", 240, 241, (240, "mpi_send", 2, world, 0, 4))
+
+with archive("groups", between_groups=True) as (call, world, between):
+    # Rank 1 needs only the other group, which is rank 0, and leaves before rank 2 comes.
+    for rank, (start, end) in enumerate([(10, 55), (0, 12), (50, 52)]):
+        collective(call, rank, start, end, CollectiveOp.ALLREDUCE, between)
+    # Rank 2 broadcasts to rank 0. Rank 1 is in the root's group, and takes no part.
+    collective(call, 0, 100, 135, CollectiveOp.BCAST, between, 0)
+    collective(call, 1, 101, 102, CollectiveOp.BCAST, between, 2**32 - 3)
+    collective(call, 2, 130, 131, CollectiveOp.BCAST, between, 2**32 - 2)
+    # In a scan, a rank needs only those below it.
+    for rank, (start, end) in enumerate([(220, 221), (200, 245), (240, 241)]):
+        collective(call, rank, start, end, CollectiveOp.SCAN, world)

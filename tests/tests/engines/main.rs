@@ -3,10 +3,12 @@
 //! The tests in `otf2` and `public` need more than Rust, so they are ignored unless asked for.
 //! `scripts/test` asks for them by those names.
 
+mod chrome;
 mod otf2;
 mod public;
+mod pytorch;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 use tautline_tests::{analyze, kinds, repository, run, tautline};
@@ -14,6 +16,24 @@ use tautline_tests::{analyze, kinds, repository, run, tautline};
 fn worker_share(analysis: &Value, worker: u64) -> f64 {
     let ns = on_path(analysis, "by_worker", |entry| entry["worker"] == worker);
     ns as f64 / analysis["duration_ns"].as_f64().unwrap()
+}
+
+/// One of the small traces that were written for these tests.
+fn trace(name: &str) -> PathBuf {
+    repository("tests/traces").join(name)
+}
+
+/// The operator with the most time on the path, and its share in percent.
+fn top(analysis: &Value) -> (&str, f64) {
+    let name = leader(analysis);
+    (name, (100.0 * tautline_tests::path_share(analysis, name)).round())
+}
+
+/// By how many percent `--speedup` changes the run's length.
+fn change(input: &Path, speedup: &str) -> f64 {
+    let mut what_if = tautline(["what-if", "--format", "json", "--speedup", speedup]);
+    let predicted = run(what_if.arg(input)).json()["predicted_ns"].as_f64().unwrap();
+    (100.0 * (predicted / analyze(input, &[])["duration_ns"].as_f64().unwrap() - 1.0)).round()
 }
 
 /// The line of the text that says how long the run was, and how many workers it had.
