@@ -1,7 +1,13 @@
 //! What things are called, and where each operator sits in the dataflow.
 
+mod code;
+mod label;
+
 use std::collections::BTreeMap;
 
+pub use code::CodeFacts;
+use label::Labels;
+pub use label::{brief_place, place};
 use tautline_import::with_implied;
 use tautline_logformat::fact::{Channel, Diagnosis, Engine, Operator, Properties, Role, Worker};
 use tautline_logformat::{ActivityType, Fact};
@@ -24,16 +30,26 @@ pub struct Catalog {
     pub channels: BTreeMap<u64, Channel>,
     pub epochs: BTreeMap<u64, String>,
     pub diagnoses: Vec<Diagnosis>,
+    pub code: CodeFacts,
+    labels: Labels,
     /// For each operator, the channels that it reads or writes.
     ports: BTreeMap<u64, Vec<u64>>,
 }
 
 impl Default for Catalog {
     fn default() -> Self {
-        let (engine, properties, workers, operators, channels, epochs, diagnoses, ports) =
-            Default::default();
-        let mut catalog =
-            Self { engine, properties, workers, operators, channels, epochs, diagnoses, ports };
+        let mut catalog = Self {
+            engine: Engine::default(),
+            properties: Properties::default(),
+            workers: BTreeMap::new(),
+            operators: BTreeMap::new(),
+            channels: BTreeMap::new(),
+            epochs: BTreeMap::new(),
+            diagnoses: Vec::new(),
+            code: CodeFacts::default(),
+            labels: Labels::default(),
+            ports: BTreeMap::new(),
+        };
         catalog.add(Fact::Engine(Engine::default()));
         catalog
     }
@@ -50,7 +66,11 @@ impl Catalog {
                 self.engine = engine;
             }
             Fact::Worker(worker) => drop(self.workers.insert(worker.worker, worker)),
-            Fact::Operator(operator) => drop(self.operators.insert(operator.operator_id, operator)),
+            Fact::Operator(operator) => {
+                self.labels.add(&operator);
+                self.operators.insert(operator.operator_id, operator);
+            }
+            Fact::Code(code) => self.code.add(code),
             Fact::Epoch(epoch) => drop(self.epochs.insert(epoch.epoch, epoch.name)),
             Fact::Diagnosis(diagnosis) => self.diagnoses.push(diagnosis),
             Fact::Channel(channel) => {
@@ -115,9 +135,17 @@ impl Catalog {
         if self.properties.driver { format!("the driver and {workers}") } else { workers }
     }
 
-    /// `Join in Iterate`.
+    /// `reduce at src/main.rs:57`, if the line that built the operator is known.
+    pub fn located(&self, operator: u64) -> Option<String> {
+        self.labels.get(self.operators.get(&operator)?)
+    }
+
+    /// The operator's label. Where its line is not known, that is `Join in Iterate`.
     pub fn title(&self, operator: u64) -> String {
-        let name = short(&self.name(operator));
+        if let Some(label) = self.located(operator) {
+            return label;
+        }
+        let name = label::own_name(&self.name(operator));
         match self.ancestors(operator).find(|&scope| self.is_telling(scope)) {
             Some(scope) => format!("{name} in {}", short(&self.name(scope))),
             None => name,

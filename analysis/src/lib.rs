@@ -12,6 +12,8 @@ pub mod alerts;
 #[doc(hidden)]
 pub mod catalog;
 #[doc(hidden)]
+pub mod code;
+#[doc(hidden)]
 pub mod diff;
 #[doc(hidden)]
 pub mod findings;

@@ -26,12 +26,13 @@ impl Replay {
     pub fn new(
         session: &Session,
         profile: &Profile,
-        changes: Vec<(Change, String)>,
+        changes: Vec<(Vec<Change>, String)>,
         paced: Option<bool>,
     ) -> Result<Self> {
-        let only_spreads = changes.iter().all(|(change, _)| matches!(change, Change::Spread(..)));
-        let (changes, words) = changes.into_iter().unzip();
-        let Scaling { changes, assumptions } = Scaling::of(profile, changes)?;
+        let only_spreads =
+            changes.iter().all(|(parts, _)| matches!(parts[..], [Change::Spread(..)]));
+        let (changes, words): (Vec<_>, _) = changes.into_iter().unzip();
+        let Scaling { changes, assumptions } = Scaling::of(profile, changes.concat())?;
         let mut scenario = findings::scenario(profile, changes);
         let (paced, mut windows) = (paced.unwrap_or(scenario.paced), Spread::default());
         (scenario.paced, scenario.find_path) = (paced, true);

@@ -1,10 +1,13 @@
-//! Finding the operator or worker that a user names.
+//! Finding the operator, function or worker that a user names.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
+use tautline_logformat::code::Location;
 
 use crate::catalog::printable;
+use crate::code::{Code, FunctionTime, Measure, by_function, has_name};
 use crate::profile::Profile;
 use crate::units::{self, percent};
 use crate::whereabouts::whereabouts;
@@ -13,7 +16,8 @@ const MOST_CANDIDATES: usize = 12;
 
 /// The operator called `name`, with everything inside it if it is a scope.
 ///
-/// `name` is an id, a name, or the end of a path of scopes such as `Iterate/Join`.
+/// `name` is an id, a name, or the end of a path of scopes such as `Iterate/Join`. It may also
+/// be a line such as `main.rs:57`, which stands for every operator that this line built.
 pub fn operators(profile: &Profile, name: &str) -> Result<BTreeSet<u64>> {
     let (catalog, known) = (&profile.catalog, profile.operator_ids());
     let path = |id: u64| format!("/{}/{}", catalog.scopes(id).join("/"), catalog.name(id));
@@ -30,12 +34,13 @@ pub fn operators(profile: &Profile, name: &str) -> Result<BTreeSet<u64>> {
     let matching = |test: &dyn Fn(u64) -> bool| {
         known.iter().copied().filter(|&id| test(id)).collect::<Vec<_>>()
     };
+    let found = tests.into_iter().map(matching).find(|found| !found.is_empty());
+    if let Some((file, line)) = as_line(name).filter(|_| found.is_none()) {
+        return built_by(profile, file, line);
+    }
     let (name, word) = (printable(name), &catalog.engine.operator);
-    match tests.into_iter().map(matching).find(|found| !found.is_empty()).as_deref() {
-        Some(&[one]) => {
-            let is_inside = |&id: &u64| id == one || catalog.ancestors(id).any(|it| it == one);
-            Ok(known.iter().copied().filter(is_inside).collect())
-        }
+    match found.as_deref() {
+        Some(&[one]) => Ok(with_contents(profile, &BTreeSet::from([one]))),
         Some(several) => bail!(
             "{} are called {name}; give the id of one:{}",
             units::counted(several.len() as u64, word),
@@ -47,6 +52,84 @@ pub fn operators(profile: &Profile, name: &str) -> Result<BTreeSet<u64>> {
             bail!("no {word} is called {name}; there are:{}", candidates(profile, listed))
         }
     }
+}
+
+/// The `chosen` operators, and everything inside those that are scopes.
+fn with_contents(profile: &Profile, chosen: &BTreeSet<u64>) -> BTreeSet<u64> {
+    let is_inside = |id: &u64| {
+        chosen.contains(id) || profile.catalog.ancestors(*id).any(|it| chosen.contains(&it))
+    };
+    profile.operator_ids().into_iter().filter(is_inside).collect()
+}
+
+/// The file and the line of `src/main.rs:57`, or of `src/main.rs:57:11` as a compiler writes it.
+fn as_line(name: &str) -> Option<(&str, u32)> {
+    let (file, line) = name.rsplit_once(':')?;
+    let line = line.parse().ok()?;
+    let without_column =
+        file.rsplit_once(':').and_then(|(file, it)| Some((file, it.parse().ok()?)));
+    Some(without_column.unwrap_or((file, line))).filter(|(file, _)| file.contains('.'))
+}
+
+/// The operators that a line built, itself or through the functions that it called.
+fn built_by(profile: &Profile, file: &str, line: u32) -> Result<BTreeSet<u64>> {
+    let (catalog, wanted) = (&profile.catalog, printable(&format!("{file}:{line}")));
+    let is_in_file = |at: &&Location| {
+        let whole = Path::new(&at.directory).join(&at.file);
+        whole.ends_with(file.trim_start_matches("./"))
+    };
+    let (mut located, mut in_file) = (Vec::new(), Vec::new());
+    let (mut built, mut files) = (BTreeSet::new(), BTreeSet::new());
+    for (&id, operator) in &catalog.operators {
+        let mut places = operator.location.iter().chain(&operator.callers).filter(is_in_file);
+        located.extend(operator.location.as_ref().and(Some(id)));
+        in_file.extend(places.clone().next().and(Some(id)));
+        if let Some(place) = places.find(|place| place.line == line) {
+            built.insert(id);
+            files.insert(printable(&place.file));
+        }
+    }
+    let word = &catalog.engine.operator;
+    ensure!(
+        !located.is_empty(),
+        "this run does not say which line built each {word}, so {wanted} cannot be found; record \
+         a program that has debug information, or give an id or a name"
+    );
+    ensure!(
+        !built.is_empty(),
+        "no {word} was built at {wanted}; there are:{}",
+        candidates(profile, if in_file.is_empty() { located } else { in_file })
+    );
+    let files = Vec::from_iter(files);
+    ensure!(files.len() == 1, "{wanted} could be in {}; give more of its path", files.join(" or "));
+    Ok(with_contents(profile, &built))
+}
+
+/// The full names of the sampled functions that `name` stands for.
+///
+/// `name` is a whole name or its last parts, such as `String::clone`.
+pub fn functions<'a>(profile: &Profile, code: &Code<'a>, name: &str) -> Result<BTreeSet<&'a str>> {
+    code.ensure_sampled()?;
+    let mut all = by_function(&code.stacks, Measure::Busy);
+    let found: BTreeSet<_> = all.iter().map(|it| it.name).filter(|it| has_name(it, name)).collect();
+    if !found.is_empty() {
+        return Ok(found);
+    }
+    let is_similar = |function: &str| function.to_lowercase().contains(&name.to_lowercase());
+    if all.iter().any(|function| is_similar(function.name)) {
+        all.retain(|function| is_similar(function.name));
+    }
+    let busy_ns = profile.busy_ns();
+    let line = |it: &FunctionTime<'_>| {
+        let share = percent(units::share(it.total.ns, busy_ns));
+        format!("\n  {}, {share} of busy time", printable(it.name))
+    };
+    let listed: String = all.iter().take(MOST_CANDIDATES).map(line).collect();
+    bail!(
+        "no sampled function is called {}; there are:{listed}{}",
+        printable(name),
+        more(all.len())
+    )
 }
 
 /// `driver` of `(driver)`, and `Stage 1` of `Stage 1 (collect at job.py:33)`.
@@ -80,6 +163,7 @@ fn candidates(profile: &Profile, mut ids: Vec<u64>) -> String {
     let line = |id: &u64| {
         let (title, share) = (profile.catalog.title(*id), percent(profile.share(path_ns(id))));
         let place = whereabouts(&profile.catalog, *id)
+            .filter(|_| profile.catalog.located(*id).is_none())
             .map(|place| format!(" ({place})"))
             .unwrap_or_default();
         let id = profile.catalog.short_id(*id).unwrap_or("-".into());

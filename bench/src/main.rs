@@ -8,6 +8,7 @@ mod live;
 mod measure;
 mod overhead;
 mod predictions;
+mod sampling;
 
 use std::path::PathBuf;
 
@@ -29,6 +30,12 @@ enum Benchmark {
         /// Workers in each workload
         #[arg(long, default_value_t = 2)]
         workers: usize,
+        /// Pairs of runs behind each figure
+        #[arg(long, default_value_t = 9)]
+        repeats: usize,
+    },
+    /// What sampling stacks costs, and whether its shares and predictions are true
+    Sampling {
         /// Pairs of runs behind each figure
         #[arg(long, default_value_t = 9)]
         repeats: usize,
@@ -89,6 +96,7 @@ fn main() -> anyhow::Result<()> {
         Benchmark::Memory(Size { records, .. }) => analysis::memory(records)?,
         Benchmark::Chrome(Size { records, repeats }) => chrome::rows(records / 5, repeats)?,
         Benchmark::Overhead { workers, repeats } => overhead::rows(workers, repeats)?,
+        Benchmark::Sampling { repeats } => sampling::rows(repeats)?,
         Benchmark::Live { minutes: Some(minutes), .. } => live::memory(minutes)?,
         Benchmark::Live { records, .. } => {
             live::latency()?.into_iter().chain(live::throughput(records)?).collect()

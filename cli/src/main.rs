@@ -13,6 +13,7 @@ mod output;
 mod panics;
 mod program;
 mod progress;
+mod sampling;
 
 use std::process::ExitCode;
 

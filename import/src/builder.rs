@@ -134,7 +134,7 @@ impl Builder {
         for (worker, timeline) in self.workers {
             if self.options.includes(worker) {
                 let blocks = timeline.finish(worker, &self.store)?;
-                streams.push(Stream { worker, header: None, blocks, repeats: Default::default() });
+                streams.push(Stream::new(worker, blocks));
             }
         }
         let problems = if self.options.is_first_share() { self.problems } else { Vec::new() };
@@ -176,7 +176,7 @@ impl Timeline {
             if self.loose.is_empty() && self.loose_samples.is_empty() {
                 return Ok(blocks);
             }
-            let stream = Stream { worker, header: None, blocks, repeats: Default::default() };
+            let stream = Stream::new(worker, blocks);
             let (events, samples) = stream.cursor().read_through(u64::MAX)?;
             self.loose.splice(..0, events);
             self.loose_samples.splice(..0, samples);

@@ -1,8 +1,9 @@
 //! Reading one worker's records forwards in time.
 
-use tautline_logformat::recording::{Block, Decoder};
+use tautline_logformat::recording::Decoder;
 use tautline_logformat::{Event, Sample};
 
+use crate::stack_cursor::StackCursor;
 use crate::{Error, Stream};
 
 /// A position in a [`Stream`].
@@ -19,6 +20,7 @@ pub struct Cursor<'a> {
     /// Whether its epochs never decrease.
     in_order: bool,
     samples: Vec<Sample>,
+    stacks: StackCursor<'a>,
 }
 
 impl Stream {
@@ -45,6 +47,7 @@ impl<'a> Cursor<'a> {
             read: 0,
             in_order: true,
             samples: Vec::new(),
+            stacks: StackCursor::new(stream, 0),
         }
     }
 
@@ -80,6 +83,7 @@ impl<'a> Cursor<'a> {
         let all = self.read == self.events.len();
         let samples = self.samples.extract_if(.., |sample| all || sample.timestamp <= time);
         let mut samples: Vec<_> = samples.collect();
+        self.stacks.read_through(time, &mut samples)?;
         self.stream.repeats.sum(&mut events, &mut samples);
         Ok((events, samples))
     }
@@ -90,6 +94,7 @@ impl<'a> Cursor<'a> {
         if self.next_block == 0 {
             let blocks = self.stream.blocks.iter();
             self.next_block = blocks.take_while(|stored| stored.extent.last_time < time).count();
+            self.stacks = StackCursor::new(self.stream, self.next_block);
         }
     }
 
@@ -114,10 +119,7 @@ impl<'a> Cursor<'a> {
         let stored = &self.stream.blocks[self.next_block];
         self.next_block += 1;
         let path = &stored.store.path;
-        stored.read(&mut self.bytes).map_err(|error| Error::new(path, error))?;
-        let block = Block::parse(&self.bytes)
-            .filter(|block| block.extent() == stored.extent)
-            .ok_or_else(|| Error::new(path, "it changed while it was being read"))?;
+        let block = stored.parse(&mut self.bytes)?;
         self.decoder
             .decode(&block, events, &mut self.samples)
             .and_then(|()| if stored.gap_follows { self.decoder.gap(events) } else { Ok(()) })

@@ -28,6 +28,7 @@ mod spans;
 mod spark;
 #[doc(hidden)]
 pub mod stream;
+mod stack_cursor;
 mod tally;
 pub mod text;
 mod trace;

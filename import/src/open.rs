@@ -5,6 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use foldhash::HashSet;
+use tautline_logformat::code::STACKS_FOLDER;
 
 use crate::builder::Builder;
 use crate::detect::format_of;
@@ -93,7 +94,10 @@ fn traces_in_archive(input: Input) -> Result<Vec<archive::Entry>, Error> {
     let empty = input.error(format_args!("the archive holds {NO_TRACE}"));
     let mut by_depth = BTreeMap::<_, Vec<_>>::new();
     for entry in archive::entries(input)? {
-        by_depth.entry(entry.path.components().count()).or_default().push(entry);
+        // A recording's stack samples belong with the streams in the folder above them.
+        let is_stacks = entry.path.parent().is_some_and(|folder| folder.ends_with(STACKS_FOLDER));
+        let depth = entry.path.components().count() - usize::from(is_stacks);
+        by_depth.entry(depth).or_default().push(entry);
     }
     for entries in by_depth.into_values() {
         let traces = traces_among(entries, |entry| &entry.path, |entry| entry.open(format_of))?;

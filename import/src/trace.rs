@@ -8,6 +8,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use tautline_logformat::recording::{Block, Extent, Header};
 use tautline_logformat::{Fact, Problem};
 
+use crate::Error;
 use crate::repeats::Repeats;
 
 /// One run, whatever it was read from.
@@ -31,10 +32,17 @@ pub struct Stream {
     /// The header of its recording, if it came from one.
     pub header: Option<Header>,
     pub(crate) blocks: Vec<StoredBlock>,
+    /// The blocks of its separate stream of stack samples.
+    pub(crate) stacks: Vec<StoredBlock>,
     pub(crate) repeats: Arc<Repeats>,
 }
 
 impl Stream {
+    /// A stream that came from no recording.
+    pub(crate) fn new(worker: u64, blocks: Vec<StoredBlock>) -> Self {
+        Self { worker, header: None, blocks, stacks: Vec::new(), repeats: Arc::default() }
+    }
+
     /// What each block with records covers, in order.
     pub fn extents(&self) -> impl DoubleEndedIterator<Item = Extent> + '_ {
         self.blocks.iter().map(|stored| stored.extent).filter(|extent| extent.records > 0)
@@ -90,6 +98,15 @@ fn spill_error(error: io::Error) -> io::Error {
 }
 
 impl StoredBlock {
+    /// Reads the block into `buffer`, and checks that it is still the one that was indexed.
+    pub fn parse<'a>(&self, buffer: &'a mut Vec<u8>) -> Result<Block<'a>, Error> {
+        let path = &self.store.path;
+        self.read(buffer).map_err(|error| Error::new(path, error))?;
+        Block::parse(buffer)
+            .filter(|block| block.extent() == self.extent)
+            .ok_or_else(|| Error::new(path, "it changed while it was being read"))
+    }
+
     pub fn read(&self, buffer: &mut Vec<u8>) -> io::Result<()> {
         buffer.resize(self.bytes as usize, 0);
         let mut read = |mut file: &File| {

@@ -8,9 +8,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::Problem;
 pub use crate::category::Category;
-use crate::code::Location;
 use crate::plan::PlanStep;
 use crate::task::{Slot, TaskSet};
+use crate::code::{Code, Location};
 
 /// Something known about the run. A later fact about the same thing replaces an earlier one.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -37,6 +37,8 @@ pub enum Fact {
     Slot(Slot),
     /// Tasks, and the others that they wait for.
     TaskSet(TaskSet),
+    /// What stack samples refer to: functions, stacks and source lines.
+    Code(Code),
 }
 
 /// The engine that ran the program.

@@ -1,16 +1,29 @@
 //! Which operator of one run is which of the other. Ids shift when an operator is added, so they
 //! only give the order.
 //!
-//! Operators pair within paired scopes, by name. Namesakes keep their order, and where one run has
-//! more of them, those pair that are most alike.
+//! Operators pair within paired scopes, by name. Of namesakes, those pair first that the same code
+//! built. The rest keep their order, and where one run has more of them, those pair that are most
+//! alike.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+
+use tautline_logformat::code::Location;
 
 use crate::profile::Profile;
 use crate::units::share;
 
 /// The most likenesses weighed for one name. Beyond that, namesakes pair in order.
 const MOST_CELLS: usize = 1 << 20;
+
+/// What a place in the code is recognised by in the other run, given its line's text if known.
+type Mark = fn(&Location, Option<&str>) -> Option<String>;
+
+/// An edit above an operator shifts its line, and may move another operator onto that line. So
+/// places are recognised by their text, and then by their file and column, and never by their line.
+const MARKS: [Mark; 2] = [
+    |at, text| Some(format!("{} {}", at.file, text?.trim())),
+    |at, _| Some(format!("{} {}", at.file, at.column)),
+];
 
 /// An operator's id in each run that has it.
 pub type Pair = [Option<u64>; 2];
@@ -40,6 +53,15 @@ impl<'a> Tree<'a> {
     pub fn position(&self, id: u64) -> (usize, usize) {
         let ids = &self.scopes[&self.scope(id)][&self.profile.catalog.name(id)];
         (ids.partition_point(|&other| other <= id), ids.len())
+    }
+
+    /// The marks of the places that built an operator, if each of them has one.
+    fn mark(&self, id: u64, mark: Mark) -> Option<Vec<String>> {
+        let catalog = &self.profile.catalog;
+        let operator = catalog.operators.get(&id)?;
+        let text = |at: &Location| Some(&**catalog.code.sources.get(&at.file)?.get(&at.line)?);
+        let places = [operator.location.as_ref()?].into_iter().chain(&operator.callers);
+        places.map(|at| mark(at, text(at))).collect()
     }
 
     fn traits(&self, id: u64) -> Traits {
@@ -81,13 +103,7 @@ pub fn pair([before, after]: &[Tree; 2]) -> Vec<Pair> {
     while let Some((old, new)) = scopes.pop() {
         for (name, olds) in before.scopes.get(&old).into_iter().flatten() {
             let Some(news) = after.scopes.get(&new).and_then(|it| it.get(name)) else { continue };
-            let aligned = match olds.len() <= news.len() {
-                true => align((before, olds), (after, news)),
-                false => {
-                    align((after, news), (before, olds)).into_iter().map(|(b, a)| (a, b)).collect()
-                }
-            };
-            for (old, new) in aligned {
+            for (old, new) in pair_namesakes([before, after], [olds.clone(), news.clone()]) {
                 left[0].remove(&old);
                 left[1].remove(&new);
                 pairs.push([Some(old), Some(new)]);
@@ -109,6 +125,33 @@ pub fn pair([before, after]: &[Tree; 2]) -> Vec<Pair> {
             pairs.extend(olds.into_iter().map(|old| [Some(old), None]));
             pairs.extend(news.into_iter().map(|new| [None, Some(new)]));
         }
+    }
+    pairs
+}
+
+/// Pairs operators that have one name and lie in paired scopes.
+fn pair_namesakes(trees: [&Tree; 2], mut ids: [Vec<u64>; 2]) -> Vec<(u64, u64)> {
+    let mut pairs = Vec::new();
+    for mark in MARKS {
+        let mut marked = BTreeMap::<_, [Vec<u64>; 2]>::new();
+        for side in 0..2 {
+            for &id in &ids[side] {
+                if let Some(mark) = trees[side].mark(id, mark) {
+                    marked.entry(mark).or_default()[side].push(id);
+                }
+            }
+        }
+        let even = marked.into_values().filter(|[olds, news]| olds.len() == news.len());
+        let found: Vec<_> = even.flat_map(|[olds, news]| olds.into_iter().zip(news)).collect();
+        let (olds, news): (BTreeSet<_>, BTreeSet<_>) = found.iter().copied().unzip();
+        ids[0].retain(|id| !olds.contains(id));
+        ids[1].retain(|id| !news.contains(id));
+        pairs.extend(found);
+    }
+    let [old, new] = [0, 1].map(|side| (trees[side], &ids[side][..]));
+    match old.1.len() <= new.1.len() {
+        true => pairs.extend(align(old, new)),
+        false => pairs.extend(align(new, old).into_iter().map(|(new, old)| (old, new))),
     }
     pairs
 }

@@ -7,6 +7,7 @@ use tautline_logformat::fact::Role;
 use tautline_pag::{Change, Target};
 
 use super::{Finding, next_step};
+use crate::code::Code;
 use crate::profile::{Breakdown, OperatorFacts, Profile};
 use crate::units::percent;
 
@@ -42,7 +43,10 @@ pub fn driver_code(profile: &Profile, _: &[Finding]) -> Vec<Finding> {
     } else {
         let general = "Look inside that code with a sampling profiler, and overlap it with the rest if \
                        you can.";
-        (String::new(), next_step(profile, "driver_code", general))
+        let sampled = Code::new(profile).hottest_of(largest, None).map(|spot| {
+            format!("Start with {}. Make it cheaper, or move it into the dataflow.", spot.describe())
+        });
+        (String::new(), sampled.unwrap_or_else(|| next_step(profile, "driver_code", general)))
     };
     let drivers = profile.operators.keys().copied().filter(is_driver);
     vec![Finding {

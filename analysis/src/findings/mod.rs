@@ -14,6 +14,7 @@ mod compaction;
 mod dataflow;
 mod driver;
 mod filter;
+mod hot_code;
 mod input;
 mod link;
 mod processor;
@@ -65,6 +66,7 @@ const DIAGNOSES: &[Diagnosis] = &[
     progress::progress_tracking,
     link::slow_link,
     arrangement::growing_arrangement,
+    hot_code::hot_code,
 ];
 
 #[derive(Clone, Debug, Default, Serialize)]

@@ -21,6 +21,7 @@ use crate::{messages, output};
   tautline export run --to perfetto --epoch-range 10..20 -o run.json
   tautline export run --to parquet -o edges.parquet
   tautline export run --to csv --table epochs -o epochs.csv
+  tautline export run --to folded -o path.folded
   tautline export run --to dot -o - | dot -Tsvg > dataflow.svg
   tautline export run --to dot --epoch 17 -o epoch.dot")]
 pub struct Export {
@@ -64,6 +65,8 @@ enum Target {
     Dot,
     /// An openPMD 1.1 series as JSON, with an iteration for each epoch
     Openpmd,
+    /// The critical path's stacks in nanoseconds, for flame graph tools
+    Folded,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -129,6 +132,7 @@ impl Export {
         let needs_edges = match self.target {
             Target::Csv | Target::Parquet => table == export::Table::Edges,
             Target::Dot => self.epoch.is_some(),
+            Target::Folded => false,
             _ => true,
         };
         let run =
@@ -137,6 +141,7 @@ impl Export {
         output::to_file(&self.output, |out| match (self.target, self.epoch) {
             (Target::Csv, _) => export::csv::write(Source { run, table }, out),
             (Target::Parquet, _) => export::parquet::write(Source { run, table }, out),
+            (Target::Folded, _) => export::folded::write(&run.profile, out),
             (Target::Openpmd, _) => export::openpmd::write(run, out),
             (Target::Dot, Some(epoch)) => {
                 export::dot::epoch(run, epoch, out)?.inspect(|warning| messages::warning(warning));

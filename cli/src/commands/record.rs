@@ -8,12 +8,16 @@ use anyhow::{Result, ensure};
 use clap::Args;
 use tautline_analysis::folder::Folder;
 use tautline_analysis::units;
+use tautline_sampler::FolderSampler;
 
 use super::analyze::Show;
 use crate::options::Analysis;
 use crate::program;
+use crate::sampling::Sampling;
 
 const LEAST_CAP: u64 = 64_000;
+/// Under a size cap, the stack samples get one part in this many.
+const SAMPLES_PART: u64 = 5;
 
 /// Run a program, record it, and say what held it up
 #[derive(Args)]
@@ -30,6 +34,9 @@ pub struct Record {
     /// Stop recording at this size, such as 500MB; the program runs on
     #[arg(long, value_name = "SIZE", value_parser = units::parse_size)]
     max_size: Option<u64>,
+
+    #[command(flatten)]
+    sampling: Sampling,
 
     /// The program and its arguments
     #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM")]
@@ -57,8 +64,14 @@ impl Record {
         let mut destination = OsString::from("record:");
         destination.push(std::path::absolute(&folder.path)?);
         let mut command = program::command(&self.program, destination, self.show.format)?;
-        command.envs(self.max_size.map(|bytes| ("TAUTLINE_MAX_BYTES", bytes.to_string())));
+        let options = self.sampling.options(false);
+        let for_samples = options.and(self.max_size).map(|bytes| bytes / SAMPLES_PART);
+        let for_records = self.max_size.map(|bytes| bytes - for_samples.unwrap_or(0));
+        command.envs(for_records.map(|bytes| ("TAUTLINE_MAX_BYTES", bytes.to_string())));
+        let start = |options| FolderSampler::start(&folder.path, options, for_samples);
+        let sampler = options.map(start).transpose()?;
         let status = program::run(&mut command)?;
+        sampler.into_iter().for_each(FolderSampler::finish);
         let name = command.get_program().display().to_string();
         program::conclude(&name, status, self.analyze(&folder, &name, status.success()))
     }

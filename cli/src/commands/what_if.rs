@@ -6,6 +6,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 use clap::{ArgGroup, Args};
 use tautline_analysis::catalog::printable;
+use tautline_analysis::code::Code;
 use tautline_analysis::findings::possible_workers;
 use tautline_analysis::profile::Profile;
 use tautline_analysis::replay::Replay;
@@ -21,11 +22,14 @@ use crate::output;
 #[derive(Args)]
 #[command(
     group = ArgGroup::new("change").required(true).multiple(true),
-    after_help = "OPERATOR is an id, a name, or a name with its scopes such as Iterate/Join. Naming a scope
-covers everything in it. Changes may be repeated, and are made together.
+    after_help = "OPERATOR is an id, a name, a name with its scopes such as Iterate/Join, or the line that built it
+such as main.rs:57. Naming a scope covers everything in it.
+Changes may be repeated, and are made together.
 
 Examples:
   tautline what-if run --speedup Join=2
+  tautline what-if run --speedup main.rs:57=2
+  tautline what-if run --speedup-function String::clone=2
   tautline what-if run --speedup Parse=10 --spread Join
   tautline what-if run --workers 8
   tautline what-if run --speedup-worker 2=1.5 --speedup-link 0:1=4"
@@ -38,6 +42,10 @@ pub struct WhatIf {
     /// Make an operator or a whole scope this many times as fast
     #[arg(long, group = "change", value_name = "OPERATOR=FACTOR", value_parser = parse_speedup)]
     speedup: Vec<(String, f64)>,
+
+    /// Make a sampled function, with all that it calls, this many times as fast
+    #[arg(long, group = "change", value_name = "NAME=FACTOR", value_parser = parse_speedup)]
+    speedup_function: Vec<(String, f64)>,
 
     /// Make everything on a worker this many times as fast
     #[arg(long, group = "change", value_name = "WORKER=FACTOR", value_parser = parse_speedup)]
@@ -81,11 +89,10 @@ impl WhatIf {
         Ok(ExitCode::SUCCESS)
     }
 
-    fn changes(&self, profile: &Profile) -> Result<Vec<(Change, String)>> {
+    fn changes(&self, profile: &Profile) -> Result<Vec<(Vec<Change>, String)>> {
         let (catalog, mut changes) = (&profile.catalog, Vec::new());
         let mut speed_up = |target, what: String, factor: f64| {
-            let times = if factor == 2.0 { "twice".into() } else { format!("{factor} times") };
-            changes.push((Change::Speedup(target, factor), format!("{what} {times} as fast")));
+            changes.push((vec![Change::Speedup(target, factor)], faster(&what, factor)));
         };
         for (name, factor) in &self.speedup {
             let operators = select::operators(profile, name)?;
@@ -108,14 +115,31 @@ impl WhatIf {
                 operators.iter().map(|&id| possible_workers(profile, id)).fold(1, usize::max);
             let over = counted(workers as u64, &catalog.engine.worker);
             let words = format!("{} even over {over}", describe(profile, name));
-            changes.push((Change::Spread(operators, workers), words));
+            changes.push((vec![Change::Spread(operators, workers)], words));
         }
         if let Some(workers) = self.workers {
             let words = counted(workers.into(), &catalog.engine.worker);
-            changes.push((Change::Workers(workers as usize), words));
+            changes.push((vec![Change::Workers(workers as usize)], words));
         }
+        changes.extend(self.function_changes(profile)?);
         Ok(changes)
     }
+
+    /// The functions change together, since one may call another or share its operator.
+    fn function_changes(&self, profile: &Profile) -> Result<Option<(Vec<Change>, String)>> {
+        let (code, mut factors, mut words) = (Code::new(profile), Vec::new(), Vec::new());
+        for (name, factor) in &self.speedup_function {
+            let functions = select::functions(profile, &code, name)?;
+            words.push(faster(&code.describe(name, &functions), *factor));
+            factors.push((functions, *factor));
+        }
+        Ok((!words.is_empty()).then(|| (code.speed_up_functions(&factors), words.join(" and "))))
+    }
+}
+
+fn faster(what: &str, factor: f64) -> String {
+    let times = if factor == 2.0 { "twice".into() } else { format!("{factor} times") };
+    format!("{what} {times} as fast")
 }
 
 fn describe(profile: &Profile, name: &str) -> String {

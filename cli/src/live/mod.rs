@@ -13,6 +13,7 @@ mod audience;
 mod dashboard;
 mod options;
 mod outlet;
+mod sampler;
 mod stop;
 mod subscribers;
 mod terminal;
@@ -25,6 +26,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, bail};
 use audience::Audience;
 pub use options::Options;
+use sampler::LiveSampler;
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::flag;
 pub use stop::Program;
@@ -107,7 +109,10 @@ impl Live {
         let keep_graph = !self.options.no_dashboard;
         let mut analysis = Analysis::new(self.intake.clone(), self.saver.take(), keep_graph);
         let (mut has_met, mut ticked, mut is_over) = (false, Instant::now(), false);
+        let start = |options| LiveSampler::start(options, self.intake.clone());
+        let mut sampler = self.options.sampling.options(true).map(start).transpose()?;
         loop {
+            sampler.iter_mut().for_each(LiveSampler::catch_up);
             if !has_met && let Some(run) = self.intake.run() {
                 self.audience.meet(&run, &analysis.config());
                 has_met = true;
@@ -134,6 +139,7 @@ impl Live {
             self.audience.tick(&health, elapsed)?;
             is_over = self.intake.is_interrupted() || stop.is_due(&health, elapsed)?;
             if is_over {
+                sampler.take().into_iter().for_each(LiveSampler::finish);
                 self.intake.finish();
             }
         }

@@ -8,6 +8,7 @@ use tautline_analysis::units::{self, parse_positive_duration};
 
 use crate::alert_flags;
 use crate::options::Format;
+use crate::sampling::Sampling;
 
 #[derive(Args)]
 pub struct Options {
@@ -23,6 +24,9 @@ pub struct Options {
     #[arg(long, value_name = "SIZE", default_value = "1GB", value_parser = parse_cap)]
     #[arg(requires = "output")]
     pub max_size: u64,
+
+    #[command(flatten)]
+    pub sampling: Sampling,
 
     /// How to print the results; json is one line for each window, and the summary last
     #[arg(long, value_enum, default_value_t, help_heading = "Output")]

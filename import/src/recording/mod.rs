@@ -3,6 +3,7 @@
 mod losses;
 mod one_run;
 mod part;
+mod stacks;
 
 use std::sync::Arc;
 
@@ -12,6 +13,7 @@ use tautline_logformat::{Fact, Problem, ProblemKind};
 
 pub use self::one_run::why_different_runs;
 use self::part::Part;
+use self::stacks::Stacks;
 use crate::facts::Facts;
 use crate::input::Inputs;
 use crate::repeats::Repeats;
@@ -19,11 +21,12 @@ use crate::{Error, Options, Stream, Trace, stream};
 
 pub fn open(inputs: Inputs<'_>, options: &Options) -> Result<Trace, Error> {
     let (mut parts, mut facts, mut headless) = (Vec::new(), Facts::default(), Vec::new());
-    let mut repeats = Repeats::default();
+    let (mut repeats, mut sampled) = (Repeats::default(), Stacks::default());
     for input in inputs {
         let input = input?;
         let path = input.path.clone();
         match Part::scan(input, options, &mut facts, &mut repeats) {
+            Ok(part) if part.header.stacks => sampled.add(part),
             Ok(part) => parts.push(part),
             Err(cause @ (recording::Error::DamagedHeader | recording::Error::NotARecording)) => {
                 headless.push(Error::new(&path, cause));
@@ -33,6 +36,9 @@ pub fn open(inputs: Inputs<'_>, options: &Options) -> Result<Trace, Error> {
     }
     if parts.is_empty() && !headless.is_empty() {
         return Err(headless.swap_remove(0));
+    }
+    if let Some(path) = sampled.first_path().filter(|_| parts.is_empty()) {
+        return Err(Error::new(path, "it holds only stack samples: give the folder above it"));
     }
     parts.sort_by_key(|part| (part.header.worker, part.header.part));
     one_run::check(&parts)?;
@@ -44,9 +50,11 @@ pub fn open(inputs: Inputs<'_>, options: &Options) -> Result<Trace, Error> {
         let header = parts[0].header.clone();
         facts.add(describe(&header, &facts)).map_err(Error::at(&parts[0].path))?;
         if options.includes(header.worker) {
+            let stacks = sampled.take(&parts[0], options, &mut facts);
+            let stacks = stacks.map_err(Error::at(&parts[0].path))?;
             let blocks = losses::join(parts, &mut trace.problems);
             let (worker, repeats) = (header.worker, Arc::default());
-            trace.streams.push(Stream { worker, header: Some(header), blocks, repeats });
+            trace.streams.push(Stream { worker, header: Some(header), blocks, stacks, repeats });
         }
     }
     trace.problems.extend(absent);

@@ -78,6 +78,9 @@ pub struct Header {
     /// Whether the stream may hold [`Capacity`](crate::ActivityType::Capacity) records.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub capacity_edges: bool,
+    /// Whether the stream holds no records, but stack samples that were taken of the worker.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub stacks: bool,
     /// The process's own and the far end of each TCP connection that it had at the start, as
     /// `HOST:PORT`. They tell runs apart whose processes have no run id in common.
     #[serde(skip_serializing_if = "Vec::is_empty")]

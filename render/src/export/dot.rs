@@ -74,7 +74,8 @@ impl Tree<'_> {
         let Profile { catalog, operators, .. } = self.profile;
         for &id in self.children.get(&scope).into_iter().flatten() {
             let ns = operators.get(&id).map_or(0, |facts| facts.total.path_ns);
-            let (name, share) = (short(&catalog.name(id)), self.profile.share(ns));
+            let (name, share) = (catalog.located(id), self.profile.share(ns));
+            let name = name.unwrap_or_else(|| short(&catalog.name(id)));
             let whose = if catalog.role(id) == Role::Scope { "itself " } else { "" };
             let time = format!("{whose}{} of the path, {}", percent(share), duration(ns));
             let label = label(&[&*name, &time][..1 + usize::from(ns > 0)]);

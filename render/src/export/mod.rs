@@ -2,6 +2,7 @@
 
 pub mod csv;
 pub mod dot;
+pub mod folded;
 pub mod openpmd;
 pub mod parquet;
 pub mod perfetto;

@@ -95,7 +95,8 @@ fn series_attributes(profile: &Profile) -> Value {
     ] {
         attributes[key] = typed("STRING", text);
     }
-    let operators = profile.operators.keys().map(|&id| (id, printable(&catalog.name(id))));
+    let label = |id| catalog.located(id).unwrap_or_else(|| printable(&catalog.name(id)));
+    let operators = profile.operators.keys().map(|&id| (id, label(id)));
     let legends: [(_, Vec<_>); 3] = [
         ("worker", profile.workers.iter().map(|&id| (id, catalog.worker(id))).collect()),
         ("operator", operators.collect()),

@@ -74,7 +74,8 @@ struct Caption {
 
 impl Caption {
     fn new(charge: &Charge, catalog: &Catalog) -> Self {
-        let name = charge.operator().map_or(charge.activity().to_string(), |id| catalog.name(id));
+        let label = |id| catalog.located(id).unwrap_or_else(|| catalog.name(id));
+        let name = charge.operator().map_or(charge.activity().to_string(), label);
         let members = [
             ("worker", charge.worker().map(Value::from)),
             ("from", charge.link().map(|link| link.0.into())),

@@ -48,18 +48,23 @@ struct Context<'a> {
     catalog: &'a Catalog,
 }
 
-/// Each operator's name and scopes, looked up once.
-struct Names(BTreeMap<u64, (String, String)>);
+/// Each operator's name, scopes and label, looked up once.
+struct Names(BTreeMap<u64, (String, String, String)>);
 
 impl Names {
     fn new(profile: &Profile) -> Self {
         let catalog = &profile.catalog;
-        let names = |&id: &u64| (id, (catalog.name(id), catalog.scopes(id).join("/")));
+        let names =
+            |&id: &u64| (id, (catalog.name(id), catalog.scopes(id).join("/"), catalog.title(id)));
         Self(profile.operators.keys().map(names).collect())
     }
 
     fn name(&self, charge: &Charge) -> Option<&str> {
         Some(&self.0.get(&charge.operator()?)?.0)
+    }
+
+    fn label(&self, charge: &Charge) -> Option<&str> {
+        Some(&self.0.get(&charge.operator()?)?.2)
     }
 
     /// Such as `Dataflow/Iterate`.
@@ -114,6 +119,11 @@ fn charge_columns<Row: Charged>() -> Vec<Column<Row>> {
     [&window_columns()[..], &own].concat()
 }
 
+/// This column comes last, so that the others keep the positions that readers rely on.
+fn label_column<Row: Charged>() -> Column<Row> {
+    ("label", Kind::Text, |it, row| text(it.names.label(row.charge())))
+}
+
 fn edge_columns() -> Vec<Column<Judged>> {
     let own: [Column<Judged>; 9] = [
         ("start_ns", Kind::Amount, |_, row| Cell::Whole(row.edge.start_ns)),
@@ -126,7 +136,7 @@ fn edge_columns() -> Vec<Column<Judged>> {
         ("on_path", Kind::Flag, |_, row| Cell::Flag(row.on_path)),
         ("on_epoch_path", Kind::Flag, |_, row| Cell::Flag(row.on_epoch_path)),
     ];
-    [&charge_columns()[..], &own].concat()
+    [&charge_columns()[..], &own, &[label_column()]].concat()
 }
 
 fn usage_columns() -> Vec<Column<Usage>> {
@@ -139,7 +149,7 @@ fn usage_columns() -> Vec<Column<Usage>> {
         ("records_in", Kind::Amount, |_, row| Cell::Whole(row.records_in)),
         ("records_out", Kind::Amount, |_, row| Cell::Whole(row.records_out)),
     ];
-    [&charge_columns()[..], &own].concat()
+    [&charge_columns()[..], &own, &[label_column()]].concat()
 }
 
 /// The operator with the most of a window's path, and how much.
@@ -159,7 +169,7 @@ fn epoch_columns() -> Vec<Column<Top>> {
     fn is_message(charge: &Charge) -> bool {
         charge.link().is_some()
     }
-    let own: [Column<Top>; 14] = [
+    let own: [Column<Top>; 15] = [
         ("name", Kind::Text, |it, _| {
             text(it.sheet.epoch.and_then(|epoch| Some(&**it.catalog.epochs.get(&epoch)?)))
         }),
@@ -178,6 +188,7 @@ fn epoch_columns() -> Vec<Column<Top>> {
         ("busy_ns", Kind::Amount, |it, _| sum(it, is_work, |usage| usage.total_ns)),
         ("messages", Kind::Amount, |it, _| sum(it, is_message, |usage| usage.count)),
         ("records_exchanged", Kind::Amount, |it, _| sum(it, is_message, |usage| usage.records_in)),
+        ("top_label", Kind::Text, |it, top| text(top.and_then(|top| it.names.label(&top.0)))),
     ];
     [&window_columns()[..], &own].concat()
 }

@@ -2,6 +2,7 @@
 
 mod alert;
 mod epochs;
+mod code;
 mod lists;
 mod operators;
 mod streamed;
@@ -13,6 +14,7 @@ pub use lists::Lists;
 pub use operators::Operator;
 use serde::Serialize;
 pub use streamed::Streamed;
+use tautline_analysis::code::Code;
 use tautline_analysis::findings::{Advice, Doubling, Finding};
 use tautline_analysis::profile::{Load, Processor, Profile};
 use tautline_analysis::stored::Shift;
@@ -52,7 +54,9 @@ pub struct Analysis<'a> {
     windowing: Windowing,
     timing: Timing,
     load: Load,
-    pub operators: Vec<Operator>,
+    pub operators: Vec<Operator<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    code: Option<code::RunCode<'a>>,
     worker_details: Vec<Worker<'a>>,
     waits: Waits,
     twice_as_fast: Option<Doubling>,
@@ -110,7 +114,7 @@ impl<'a> Analysis<'a> {
             .map(|w| Wait { waiter: w.waiter, cause: w.cause, ns: w.ns })
             .collect();
         by_pair.sort_by_key(|wait| std::cmp::Reverse(wait.ns));
-        let busy = profile.busy_by_worker();
+        let (busy, code) = (profile.busy_by_worker(), Code::new(profile));
         let worker = |&worker: &u64| {
             let known = catalog.workers.get(&worker);
             Worker {
@@ -149,8 +153,9 @@ impl<'a> Analysis<'a> {
             operators: profile
                 .ranked_operators()
                 .into_iter()
-                .map(|(id, facts)| Operator::new(profile, id, facts))
+                .map(|(id, facts)| Operator::new(profile, &code, id, facts))
                 .collect(),
+            code: code::RunCode::new(&code),
             worker_details: profile.workers.iter().map(worker).collect(),
             waits: Waits { by_pair, caused_by: Lists::times(&summary.caused_waiting, catalog) },
             twice_as_fast: advice.doubling,

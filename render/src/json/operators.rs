@@ -1,14 +1,21 @@
 //! The facts about each operator.
 
 use serde::Serialize;
+use tautline_analysis::code::{Code, Measure};
 use tautline_analysis::findings::possible_workers;
 use tautline_analysis::profile::{Arrangement, OperatorFacts, Profile};
+use tautline_logformat::code::Location;
 use tautline_logformat::fact::Role;
 
+use super::code;
+
 #[derive(Serialize)]
-pub struct Operator {
+pub struct Operator<'a> {
     pub id: u64,
     name: String,
+    label: String,
+    location: Option<Place<'a>>,
+    callers: Vec<Place<'a>>,
     scopes: Vec<String>,
     role: Role,
     /// The operators that it reads from and writes to.
@@ -31,6 +38,21 @@ pub struct Operator {
     arrangement: Option<Arrangement>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub least_slack_ns: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    code: Option<code::Code<'a>>,
+}
+
+#[derive(Serialize)]
+struct Place<'a> {
+    file: &'a str,
+    line: u32,
+    column: u32,
+}
+
+impl<'a> From<&'a Location> for Place<'a> {
+    fn from(location: &'a Location) -> Self {
+        Self { file: &location.file, line: location.line, column: location.column }
+    }
 }
 
 #[derive(Serialize)]
@@ -42,8 +64,8 @@ struct OnWorker {
     records_out: u64,
 }
 
-impl Operator {
-    pub fn new(profile: &Profile, id: u64, facts: &OperatorFacts) -> Self {
+impl<'a> Operator<'a> {
+    pub fn new(profile: &'a Profile, code: &Code<'a>, id: u64, facts: &OperatorFacts) -> Self {
         let (catalog, total, workers) =
             (&profile.catalog, &facts.total, possible_workers(profile, id));
         let mut by_worker: Vec<_> = (facts.work.iter())
@@ -56,9 +78,13 @@ impl Operator {
             })
             .collect();
         by_worker.sort_by_key(|part| std::cmp::Reverse(part.busy_ns));
+        let stated = catalog.operators.get(&id);
         Self {
             id,
             name: catalog.name(id),
+            label: catalog.title(id),
+            location: stated.and_then(|it| it.location.as_ref()).map(Place::from),
+            callers: stated.into_iter().flat_map(|it| &it.callers).map(Place::from).collect(),
             scopes: catalog.scopes(id),
             role: catalog.role(id),
             upstream: catalog.inputs(id).map(|channel| channel.from).collect(),
@@ -81,6 +107,8 @@ impl Operator {
             by_worker,
             arrangement: profile.arrangements.get(&id).cloned(),
             least_slack_ns: None,
+            code: (!code.stacks.is_empty())
+                .then(|| code::Code::new(code.of_operator(id, None), Measure::Path)),
         }
     }
 }

@@ -9,6 +9,7 @@
 //! entry point, which may be given a new `Page` at any time.
 
 mod batch;
+mod code;
 mod html;
 mod operators;
 mod picker;
@@ -83,6 +84,7 @@ pub struct Page {
     typical_ns: Option<u64>,
     timelines: Vec<Arc<Timeline>>,
     curves: Vec<Curve>,
+    code: Option<code::Code>,
 }
 
 /// Parts of a command line, quoted for a shell.
@@ -165,6 +167,7 @@ impl Page {
             typical_ns: epochs.typical().map(|window| window.start_ns),
             timelines: Vec::new(),
             curves: Vec::new(),
+            code: code::Code::new(profile),
         }
     }
 

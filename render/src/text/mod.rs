@@ -2,6 +2,7 @@
 
 mod chain;
 mod epochs;
+mod code;
 mod operators;
 mod overview;
 mod style;

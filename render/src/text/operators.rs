@@ -70,6 +70,7 @@ pub fn leader_bars(out: &mut dyn Write, profile: &Profile) -> Result<()> {
         write!(out, "{PATH}{}{PATH:#}  {:>4} ", bar(critical, cells), percent(busy))?;
         writeln!(out, "{DIM}{}{DIM:#}", bar(busy, cells).trim_end())?;
         if let Some(place) = whereabouts(catalog, id).filter(|_| rank < LOCATED && critical >= 0.05)
+            && catalog.located(id).is_none()
         {
             writeln!(out, "  {DIM}{}{DIM:#}", shorten(&place, width() - 2))?;
         }

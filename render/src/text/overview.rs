@@ -12,6 +12,7 @@ use tautline_logformat::Problem;
 use textwrap::core::display_width;
 
 use super::epochs;
+use super::code::hot_spots;
 use super::operators::leader_bars;
 use super::style::{BAD, BOLD, DIM, GOOD, WARN, instead, width, wrapped};
 
@@ -24,6 +25,7 @@ pub fn overview(out: &mut dyn Write, profile: &Profile, advice: &Advice) -> Resu
     late_start(out, profile)?;
     if profile.duration_ns() > 0 {
         leader_bars(out, profile)?;
+        hot_spots(out, profile)?;
         writeln!(out)?;
         shares(out, profile)?;
         blocked(out, profile)?;

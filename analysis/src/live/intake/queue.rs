@@ -85,6 +85,8 @@ pub struct Queue {
     pub holes: Vec<(u64, u64)>,
     /// No later stack sample is earlier than this, if a sampler has said so.
     pub sampled_until: Option<u64>,
+    /// How many stack samples the sampler lost, and how many more came after their time was released.
+    pub lost_samples: (u64, u64),
     /// For how long `reached` has not moved.
     pub still: Duration,
     /// For how long nothing at all has come from the worker.
@@ -107,6 +109,7 @@ struct Released {
     last: Option<Event>,
     next_epoch: u64,
     header: bool,
+    until: u64,
 }
 
 impl Queue {
@@ -126,6 +129,11 @@ impl Queue {
             Presence::Lost | Presence::Ended => false,
             _ => !is_held_up || self.still < LOSSLESS_PATIENCE,
         }
+    }
+
+    /// Whether everything up to and including `time` has been handed out.
+    pub fn has_released(&self, time: u64) -> bool {
+        time < self.released.until
     }
 
     /// The time from which stack samples are still expected, if any are.
@@ -228,7 +236,7 @@ impl Queue {
         let next_epoch = self.epoch_from(times.end);
         let header = self.header.as_ref().filter(|_| !self.released.header).cloned();
         self.released.header |= header.is_some();
-        self.released.next_epoch = next_epoch;
+        (self.released.next_epoch, self.released.until) = (next_epoch, times.end);
         Excerpt { worker, header, segments, samples, next_epoch, missing: false, ended }
     }
 

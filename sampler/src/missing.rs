@@ -1,0 +1,23 @@
+//! The sentences that say what the sampler could not find out, and which setting would supply it.
+
+use std::fmt::Display;
+
+pub const NO_LINES: &str = "The program has no debug information, so no lines of code are named. \
+    Add debug = \"limited\" under [profile.release] in its Cargo.toml.";
+
+pub const STRIPPED: &str = "The program is stripped, so neither its functions nor its lines are \
+    named. Set strip = false and debug = \"limited\" under [profile.release] in its Cargo.toml.";
+
+pub fn changed_source(file: &str) -> String {
+    format!("{file} has changed since the program was built, so its source is not shown. Rebuild.")
+}
+
+pub fn absent_source(path: impl Display) -> String {
+    format!(
+        "{path} cannot be read, so its source is not shown. Record where the program was built."
+    )
+}
+
+pub fn unwritten(cause: impl Display) -> String {
+    format!("Stack samples are missing from some point on, because {cause}.")
+}
