@@ -6,9 +6,10 @@
 //     page.banners.append(h("div", { class: "banner warning" }, "…"));
 //     page.update(data); // and again whenever there is more
 
-import { fill, h, keepingFocus } from "#web/dom.js";
+import { fill, focusOn, focusedKey, h, keepingFocus } from "#web/dom.js";
 import { capitalized } from "#web/format.js";
 import { frame } from "#web/frame.js";
+import { fitNames } from "#web/names.js";
 import { Run } from "#web/run.js";
 import { answer } from "#web/views/answer.js";
 import { curves } from "#web/views/curves.js";
@@ -27,9 +28,11 @@ import { waits } from "#web/views/waits.js";
  * @typedef {object} App
  * @property {Run} run
  * @property {string | null} operator The selected one.
- * @property {Window | Timeline | null} window The open one, with its timeline if there is one.
+ * @property {Window | null} window The open one.
+ * @property {Timeline | undefined} timeline That of the open window, if the page has or had it.
  * @property {(operator: string | null) => void} select Selecting the selected one clears it.
  * @property {(window: Window, reveal?: boolean) => void} open
+ * @property {(paint: () => void) => void} repaint For a view that draws itself again. It keeps the focus.
  */
 
 /**
@@ -53,27 +56,29 @@ const SECTIONS = [
 /**
  * Takes over `root`. `toolbar` and `banners` are the caller's to fill.
  * @param {HTMLElement} root
- * @returns {{update: (page: Page) => void, toolbar: HTMLElement, banners: HTMLElement}}
  */
 export function mount(root) {
   /** @type {App | undefined} */
   let app;
   /** @type {(() => void)[]} */
   let views = [];
+  /** @type {HTMLElement[]} */
+  let sections = [];
   /** Until the reader opens a window, the slowest with a timeline is shown. */
   let opened = false;
   /** @type {Page | undefined} */
   let pending;
   let pressed = false;
+  /** Whether the press is the second of a double click, which must not undo what the first selected. */
+  let repeated = false;
 
   const { title, nav, toolbar, banners, main } = frame(root, draw);
-  const sections = SECTIONS.map(([id]) => h("section", { id }));
   const links = SECTIONS.map(([id]) => h("a", { href: `#${id}` }));
 
   function draw() {
     if (!app) return;
     const { run } = app;
-    keepingFocus(() => views.forEach((view) => view()));
+    app.repaint(() => views.forEach((view) => view()));
     SECTIONS.forEach(([, , label], index) => {
       links[index].textContent = label?.(run) ?? "";
       links[index].hidden = !label || sections[index].hidden;
@@ -82,22 +87,34 @@ export function mount(root) {
 
   /** @param {Run} run */
   function start(run) {
+    /** @type {string | null} The key of the element with which the operator was selected. */
+    let selectedAt = null;
+    const { operator = null, window = null } = run.page.chosen ?? {};
     /** @type {App} */
     const shared = {
       run,
-      operator: null,
-      window: null,
-      select(operator) {
-        shared.operator = operator === shared.operator ? null : operator;
+      operator,
+      window,
+      timeline: undefined,
+      select(chosen) {
+        const closesBar = Boolean(document.activeElement?.closest("#selection"));
+        shared.operator = chosen === shared.operator && !repeated ? null : chosen;
         draw();
+        if (closesBar) focusOn(selectedAt);
+        selectedAt = focusedKey();
       },
-      open(window, reveal) {
-        shared.window = shared.run.timelines.get(window.start_ns) ?? window;
-        opened = true;
+      open(chosen, reveal) {
+        [shared.window, shared.timeline, opened] = [chosen, shared.run.timelineOf(chosen), true];
         draw();
         if (reveal) main.querySelector("#timeline")?.scrollIntoView({ block: "nearest" });
       },
+      repaint(paint) {
+        keepingFocus(paint);
+        fitNames(main, shared.run.names);
+      },
     };
+    opened = window !== null;
+    sections = SECTIONS.map(([id]) => h("section", { id, tabindex: -1 }));
     fill(main, sections);
     fill(nav, links);
     views = SECTIONS.map(([, view], index) => view(sections[index], shared));
@@ -112,28 +129,53 @@ export function mount(root) {
     const run = new Run(page, app?.run);
     app ??= start(run);
     app.run = run;
-    if (opened && app.window) app.window = run.timelines.get(app.window.start_ns) ?? app.window;
-    else app.window = slowestTimeline(run);
+    if (!opened) [app.window, app.timeline] = [firstWindow(run), undefined];
+    app.timeline = (app.window && run.timelineOf(app.window)) ?? app.timeline;
     document.title = `${page.title} · Tautline`;
     fill(title, page.index && [h("a", { href: page.index }, "All runs"), " › "], page.title);
     draw();
   }
 
+  /** Forgets the page, and all that the reader chose in it. */
+  function clear() {
+    [app, pending] = [undefined, undefined];
+    fill(main);
+    fill(nav);
+  }
+
+  /**
+   * The data of a page that opens as this one looks now.
+   * @returns {Page | undefined}
+   */
+  function snapshot() {
+    if (!app) return undefined;
+    const { run, operator, window, timeline } = app;
+    const timelines = [...new Set([...run.page.timelines, ...(timeline ? [timeline] : [])])];
+    return { ...run.page, timelines, chosen: { operator, window } };
+  }
+
   const release = () => {
     pressed = false;
-    setTimeout(() => pending && update(pending));
+    setTimeout(() => {
+      repeated &&= pressed;
+      if (pending) update(pending);
+    });
   };
   main.addEventListener("pointerdown", (event) => (pressed = event.button === 0));
+  main.addEventListener("click", (event) => (repeated = event.detail > 1), { capture: true });
   for (const name of ["pointerup", "pointercancel", "blur"]) addEventListener(name, release);
   addEventListener("keydown", (event) => {
     if (event.key === "Escape" && app?.operator) app.select(null);
   });
-  return { update, toolbar, banners };
+  return { update, clear, snapshot, toolbar, banners };
 }
 
-/** @param {Run} run */
-function slowestTimeline({ page, timelines }) {
-  const slowest = page.series.map((bar) => bar.slowest).sort((a, b) => b.ns - a.ns);
-  const found = slowest.map((window) => timelines.get(window.start_ns)).find(Boolean);
-  return found ?? page.timelines[0] ?? slowest[0] ?? null;
+/**
+ * The window that is open at first: the whole of a run with one epoch, or else the slowest with a timeline.
+ * @param {Run} run
+ */
+function firstWindow(run) {
+  const { slowest, timelines } = run.page;
+  const whole = timelines.find((timeline) => run.isWhole(timeline));
+  return whole ?? slowest.find((window) => run.timelineOf(window)) ?? timelines[0] ?? slowest[0] ?? null;
 }

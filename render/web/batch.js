@@ -1,20 +1,24 @@
 // The index of a batch: the runs side by side, and the trend from the first to the last.
 
 import { BarChart } from "#web/chart.js";
-import { facts, fill, h, heading, swatch } from "#web/dom.js";
+import { facts, fill, h, heading, swatch, withCode } from "#web/dom.js";
 import { capitalized, change, count, counted, duration, sum } from "#web/format.js";
 import { embeddedData, frame } from "#web/frame.js";
+import { Names, fitNames } from "#web/names.js";
 import { COLOURS, restNames } from "#web/run.js";
 
 /** @import { BatchEntry, BatchRun } from "#web/model.js" */
-/** @typedef {BatchRun & {name: string}} Named */
+/** @typedef {BatchRun & {label: string}} Named */
 
 /** @type {BatchEntry[]} */
 const entries = embeddedData().runs;
-/** @type {Named[]} */
-const runs = entries.flatMap(({ name, run }) => (run ? [{ name, ...run }] : []));
-const [first, last] = [runs[0], runs[runs.length - 1]];
-const rest = restNames(first.words);
+/** @type {(Named | null)[]} A run that gave no result is null, and leaves a gap in the trend. */
+const columns = entries.map(({ label, run }) => run && { label, ...run });
+const runs = columns.filter((run) => run !== null);
+/** An incomplete run may have been cut short, so its length is compared with no other. */
+const complete = runs.filter((run) => run.complete);
+const words = runs[0]?.words;
+const rest = words ? restNames(words) : {};
 
 /**
  * @param {[string, number][]} parts
@@ -29,18 +33,27 @@ function stackedParts() {
   const named = (/** @type {Named} */ run) => titles.map((title) => timeOf(run.operators, title));
   const others = (/** @type {Named} */ run) => run.duration_ns - sum([...named(run), ...run.rest.map(([, ns]) => ns)]);
   return [
-    ...titles.map((name, rank) => ({ name, colour: COLOURS[rank], times: runs.map((run) => named(run)[rank]) })),
+    ...titles.map((name, rank) => ({
+      name,
+      colour: COLOURS[rank],
+      times: columns.map((run) => (run ? named(run)[rank] : 0)),
+    })),
     ...Object.entries(rest).map(([colour, name]) => ({
       name,
       colour,
-      times: runs.map((run) => (colour === "others" ? others(run) : timeOf(run.rest, colour))),
+      times: columns.map((run) => (!run ? 0 : colour === "others" ? others(run) : timeOf(run.rest, colour))),
     })),
   ].filter(({ times }) => times.some(Boolean));
 }
 
-/** What changed from the first run to the last, and which part of the path changed the most. */
+/** Which runs are incomplete, what changed from the first complete run to the last, and where the most. */
 function summary() {
-  if (runs.length < 2) return [h("h1", {}, first.headline)];
+  const cut = runs.filter((run) => !run.complete);
+  const which = cut.length === 1 ? `${cut[0].label} is` : `${count(cut.length)} of the runs are`;
+  const warning = cut.length > 0 ? `${which} incomplete, and not compared.` : "";
+  if (complete.length < 2) return [h("h1", {}, warning || (complete[0]?.headline ?? "No run gave a result."))];
+  const [first, last] = [complete[0], complete[complete.length - 1]];
+  const ends = complete.length < entries.length ? `${first.label} to ${last.label}` : "the first run to the last";
   /** @type {(run: Named) => [string, number][]} */
   const parts = (run) => [
     ...run.operators,
@@ -54,7 +67,7 @@ function summary() {
     h(
       "h1",
       {},
-      `From the first run to the last, the length went from ${lengths} (${change(first.duration_ns, last.duration_ns)}).`,
+      `${warning} From ${ends}, the length went from ${lengths} (${change(first.duration_ns, last.duration_ns)}).`,
     ),
     most?.from !== most?.to &&
       h(
@@ -66,23 +79,31 @@ function summary() {
 }
 
 function table() {
-  const { window, worker } = first.words;
-  const titles = ["Run", "Length", "Change", `Median ${window[0]}`, "p99", capitalized(worker[1]), "What held it up"];
-  let index = 0;
-  const rows = entries.map(({ name, run, error }) => {
+  const measure = runs.length > 0 && runs.every((run) => run.latency) ? "latency" : "length";
+  const quantiles = [`Median ${words?.window[0] ?? ""} ${measure}`, `p99 ${measure}`];
+  const titles = [
+    "Run",
+    "Length",
+    "Change",
+    ...quantiles,
+    capitalized(words?.worker[1] ?? "workers"),
+    "What held it up",
+  ];
+  const rows = entries.map(({ name, error }, index) => {
+    const run = columns[index];
     if (!run)
       return h(
         "tr",
         { class: "failed" },
         h("th", { scope: "row" }, name),
-        h("td", { colspan: 6, class: "text" }, h("b", {}, "No report: "), error),
+        h("td", { colspan: 6, class: "text" }, h("b", {}, "No report: "), withCode(error ?? "")),
       );
-    const before = runs[index++ - 1];
+    const [before, spread] = [complete[complete.indexOf(run) - 1], run[measure]];
     const figures = [
       duration(run.duration_ns),
       before ? change(before.duration_ns, run.duration_ns) : "–",
-      run.slowness ? duration(run.slowness.median_ns) : "–",
-      run.slowness ? duration(run.slowness.p99_ns) : "–",
+      spread ? duration(spread.median_ns) : "–",
+      spread ? duration(spread.p99_ns) : "–",
       count(run.workers),
     ];
     const flaws = !run.complete ? "Incomplete" : run.problems > 0 && counted(run.problems, ["problem", "problems"]);
@@ -114,8 +135,12 @@ fill(
   ),
   h(
     "section",
-    { class: "card", id: "trend" },
-    heading("Trend", "A bar is one run's length, split by what was on its critical path. Click it for the report."),
+    { class: "card", id: "trend", hidden: runs.length ? null : "" },
+    heading(
+      "Trend",
+      "A bar is one run's length, split by what was on its critical path. Click it for the report; drag to zoom.",
+      chart.reset,
+    ),
     chart.element,
     h(
       "footer",
@@ -123,26 +148,49 @@ fill(
       h(
         "div",
         { class: "legend" },
-        parts.map(({ name, colour }) => h("span", { class: "part" }, swatch(colour), h("span", {}, name))),
+        parts.map(({ name, colour }) =>
+          h("span", { class: "part" }, swatch(colour), h("span", { class: "name", title: name }, name)),
+        ),
       ),
     ),
   ),
   h(
     "section",
     { class: "card", id: "runs" },
-    heading("Runs", "In the order given. Each change is from the run before."),
+    heading("Runs", "In the order given. Each change is from the complete run before."),
     h("div", { class: "scrolls" }, table()),
   ),
 );
 chart.mayClip = false;
-chart.element.tabIndex = -1;
-chart.show({
-  stacks: runs.map((_, index) => parts.map(({ colour, times }) => ({ colour, ns: times[index] }))),
-  label: "The runs' lengths, which the table below has too",
-  name: (index) => runs[index].file.replace(/\.html$/, "").slice(-24),
-  describe: (index) => [
-    h("b", {}, `${runs[index].name}: ${duration(runs[index].duration_ns)}`),
-    facts(parts.map(({ name, times }) => [name, times[index] > 0 && duration(times[index])])),
-  ],
-  pick: (index, byPointer) => byPointer && location.assign(encodeURIComponent(runs[index].file)),
-});
+
+/** @param {number} index */
+function openReport(index) {
+  const run = columns[index];
+  if (run) location.assign(encodeURIComponent(run.file));
+}
+
+const names = new Names([...entries.map(({ label }) => label), ...parts.map(({ name }) => name)]);
+
+/** @param {number} [chosen] The bar that the keyboard is on. */
+function trend(chosen) {
+  chart.show({
+    stacks: columns.map((run, index) =>
+      parts.map(({ colour, times }) => ({ colour, ns: times[index], faded: !run?.complete })),
+    ),
+    chosen,
+    label: "The runs' lengths. The arrow keys choose a run, Enter opens its report, and + − 0 zoom.",
+    name: (index) => names.shortened(entries[index]?.label ?? "", (text) => text.length <= 24),
+    describe(index) {
+      const run = columns[index];
+      const outcome = run ? duration(run.duration_ns) + (run.complete ? "" : ", incomplete") : "no result";
+      return [
+        h("b", {}, `${entries[index].name}: ${outcome}`),
+        run && facts(parts.map(({ name, times }) => [name, times[index] > 0 && duration(times[index])])),
+      ];
+    },
+    pick: (index, byPointer) => (byPointer ? openReport(index) : trend(index)),
+    enter: openReport,
+  });
+}
+trend();
+fitNames(main, names);

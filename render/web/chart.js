@@ -1,6 +1,6 @@
 // Stacked bars of durations, for epochs and for runs. uPlot gives the axes, the cursor and the zoom.
 
-import { FONT, clamp, h, palette } from "#web/dom.js";
+import { FONT, button, clamp, h, onKeys, palette } from "#web/dom.js";
 import { sum, tickLabels, ticks } from "#web/format.js";
 import * as tooltip from "#web/tooltip.js";
 import uPlot from "#web/vendor/uplot.js";
@@ -10,6 +10,7 @@ import uPlot from "#web/vendor/uplot.js";
  * @property {{colour: string, ns: number, faded?: boolean}[][]} stacks
  * @property {(number | null)[]} [marks] A level drawn across each bar.
  * @property {number} [chosen]
+ * @property {(index: number) => void} [enter] What Enter does with the chosen bar.
  * @property {string} label What the chart shows, for those who cannot see it.
  * @property {(index: number) => string} name
  * @property {(index: number) => import("#web/dom.js").Child[]} describe
@@ -35,6 +36,13 @@ export const timeAxis = () => ({
 
 export class BarChart {
   element = h("div", { class: "chart", tabindex: 0, role: "application" });
+  /** The button that undoes the zoom, for the caller to place. It shows only while there is one. */
+  reset = button(
+    "reset-zoom",
+    () => (this.zoomTo(null), this.element.focus({ preventScroll: true })),
+    {},
+    "Reset zoom",
+  );
   /** Whether a few tall bars may be cut off, so that the others can be read. */
   mayClip = true;
   /** @type {() => void} Called after each drawing. */
@@ -58,19 +66,54 @@ export class BarChart {
     over.addEventListener("mousemove", (event) => tooltip.show(event, this.#bars.describe(at(event))));
     over.addEventListener("mouseleave", tooltip.hide);
     over.addEventListener("click", (event) => this.#bars.pick(at(event), true));
-    this.element.addEventListener("keydown", (event) => {
-      const { chosen = -1, stacks, pick } = this.#bars;
-      const index = { ArrowLeft: chosen - 1, ArrowRight: chosen + 1, Home: 0, End: stacks.length }[event.key];
-      if (index === undefined) return;
-      event.preventDefault();
-      pick(clamp(index, 0, stacks.length - 1), false);
+    onKeys(this.element, {
+      ArrowLeft: () => this.#step((this.#bars.chosen ?? -1) - 1),
+      ArrowRight: () => this.#step((this.#bars.chosen ?? -1) + 1),
+      Home: () => this.#step(0),
+      End: () => this.#step(Infinity),
+      "+": () => this.#zoomBy(0.5),
+      "=": () => this.#zoomBy(0.5),
+      "-": () => this.#zoomBy(2),
+      0: () => this.zoomTo(null),
+      Enter: () => this.#bars.enter?.(this.#bars.chosen ?? 0),
     });
+  }
+
+  /** @param {[number, number] | null} range The first and the last bar to show, or null for all. */
+  zoomTo(range) {
+    this.zoom = range && range[1] - range[0] < this.#bars.stacks.length - 1 ? range : null;
+    this.show();
+  }
+
+  /**
+   * Makes the range `factor` times as wide, around the chosen bar.
+   * @param {number} factor
+   */
+  #zoomBy(factor) {
+    const [[first, last], { chosen = -1, stacks }] = [this.#range(), this.#bars];
+    const bars = clamp(Math.round((last - first + 1) * factor), 1, stacks.length);
+    const middle = chosen < 0 ? (first + last) / 2 : chosen;
+    const from = clamp(Math.round(middle - (bars - 1) / 2), 0, stacks.length - bars);
+    this.zoomTo([from, from + bars - 1]);
+  }
+
+  /**
+   * Picks a bar for the keyboard, brings it into view, and describes it.
+   * @param {number} wanted
+   */
+  #step(wanted) {
+    const index = clamp(wanted, 0, this.#bars.stacks.length - 1);
+    this.#bars.pick(index, false);
+    const [first, last] = this.#range();
+    if (index < first || index > last) this.#zoomBy(1);
+    tooltip.showIn(this.#plot.over, this.#plot.valToPos(index, "x"), 0, this.#bars.describe(index));
   }
 
   /** @param {Bars} bars */
   show(bars = this.#bars) {
     this.#bars = bars;
     this.element.ariaLabel = bars.label;
+    this.reset.hidden = !this.zoom;
     const heights = bars.stacks.map((stack, i) => Math.max(sum(stack.map((part) => part.ns)), bars.marks?.[i] ?? 0));
     const plot = this.#plot;
     plot.batch(() => {
@@ -122,9 +165,10 @@ export class BarChart {
   #zoomToSelection(plot) {
     const { left, width } = plot.select;
     const at = (/** @type {number} */ x) => Math.max(0, Math.round(plot.posToVal(x, "x")));
-    if (width > 0) this.zoom = [at(left), at(left + width)];
+    /** @type {[number, number] | null} */
+    const range = width > 0 ? [at(left), at(left + width)] : this.zoom;
     plot.setSelect({ left: 0, top: 0, width: 0, height: 0 }, false);
-    queueMicrotask(() => this.show());
+    queueMicrotask(() => this.zoomTo(range));
   }
 
   /** @param {uPlot} plot */

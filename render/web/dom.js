@@ -53,16 +53,50 @@ export function fill(element, ...children) {
 export const button = (key, onclick, attributes, ...children) =>
   h("button", { type: "button", "data-key": key, onclick, ...attributes }, ...children);
 
+/** The key of the element that has the focus. */
+export const focusedKey = () => document.activeElement?.getAttribute("data-key") ?? null;
+
 /**
- * Runs `redraw`, and puts the focus back on the element with the key that had it.
+ * Gives the focus to the element with this key, and says whether there is one that takes it.
+ * @param {string | null} key
+ */
+export function focusOn(key) {
+  const element = key !== null && document.querySelector(`[data-key="${CSS.escape(key)}"]`);
+  if (element instanceof HTMLElement) element.focus({ preventScroll: true });
+  return element === document.activeElement && Boolean(document.activeElement?.checkVisibility());
+}
+
+/**
+ * Runs `redraw`, and puts the focus back on the element with the key that had it. If that element is
+ * gone, its section takes the focus, so that Tab goes on from the same part of the page.
  * @param {() => void} redraw
  */
 export function keepingFocus(redraw) {
-  const key = document.activeElement?.getAttribute("data-key");
+  const [key, section] = [focusedKey(), document.activeElement?.closest("section")];
   redraw();
-  const again = key && document.querySelector(`[data-key="${CSS.escape(key)}"]`);
-  if (again instanceof HTMLElement) again.focus({ preventScroll: true });
+  if (key !== null && !focusOn(key)) section?.focus({ preventScroll: true });
 }
+
+/**
+ * Calls the action for a key that is pressed in `element`. Keys with Ctrl, Alt or Meta stay the browser's.
+ * @param {HTMLElement} element
+ * @param {Record<string, ((event: KeyboardEvent) => void) | undefined>} actions Letters are in lower case.
+ */
+export function onKeys(element, actions) {
+  element.addEventListener("keydown", (event) => {
+    const action = actions[event.key] ?? actions[event.key.toLowerCase()];
+    if (!action || event.ctrlKey || event.metaKey || event.altKey) return;
+    event.preventDefault();
+    action(event);
+  });
+}
+
+/**
+ * Sets what stands between backticks as code.
+ * @param {string} text
+ */
+export const withCode = (text) =>
+  text.split(/`([^`]+)`/).map((piece, index) => (index % 2 ? h("code", {}, piece) : piece));
 
 /** @param {string} colour The name of a CSS variable. */
 export const swatch = (colour) => h("i", { class: `swatch ${colour}`, style: `--colour: var(--${colour})` });

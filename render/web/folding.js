@@ -4,6 +4,7 @@
 // others between them becomes a group, which folds like a scope. So no box holds more than about a
 // dozen others, whatever the dataflow's size, and each is laid out by itself.
 
+import { clamp } from "#web/dom.js";
 import { counted, sum } from "#web/format.js";
 import { Graph, layout } from "#web/vendor/dagre.js";
 
@@ -16,6 +17,7 @@ import { Graph, layout } from "#web/vendor/dagre.js";
  * @property {string | null} operator A group has none.
  * @property {Box[]} members
  * @property {number} weight Its share of the path, with all that is in it.
+ * @property {number} ownWeight The same without its members.
  * @property {number} size How many operators are in it.
  * @property {Map<string, [string, string]>} links The channels between its members and its ports.
  * @property {Box} [parent]
@@ -50,6 +52,7 @@ function box(key, name, members, operator) {
     members,
     operator: operator?.id ?? null,
     weight: (operator?.weight ?? 0) + sum(members.map((member) => member.weight)),
+    ownWeight: operator?.weight ?? 0,
     size: sum(members.map((member) => member.size)) || 1,
     links: new Map(),
   };
@@ -149,11 +152,13 @@ export function arrange(around, isOpen, directions) {
   /** @type {Map<string, Layout>} */
   const inner = new Map();
   for (const member of around.members) {
-    const label = Math.min(200, 7.2 * member.name.length + (member.members.length ? 40 : 24));
+    const label =
+      clamp(7.2 * member.name.length + 24, member.ownWeight && member.members.length ? 112 : 0, 200) +
+      (member.members.length ? 22 : 0);
     const open = isOpen(member) && arrange(member, isOpen, [...directions.slice(1), directions[0]]);
     if (open) inner.set(member.key, open);
     const size = open
-      ? { width: Math.max(open.width, label + 60), height: open.height + TITLE }
+      ? { width: Math.max(open.width, label + 110), height: open.height + TITLE }
       : { width: Math.max(72, label), height: 38 };
     graph.setNode(member.key, size);
   }

@@ -1,7 +1,17 @@
 // Numbers as people read them, the same way as in the terminal.
 
+/**
+ * Like `toFixed`, but an exact half goes to the even digit, as it does in the commands' output.
+ * @param {number} value
+ * @param {number} decimals
+ */
+function fixed(value, decimals) {
+  const tie = value.toFixed(decimals + 30).match(/^(.*[02468])\.?50{29}$/);
+  return tie ? tie[1] : value.toFixed(decimals);
+}
+
 /** @param {number} value */
-const threeDigits = (value) => value.toFixed(Number(value < 99.95) + Number(value < 9.995));
+const threeDigits = (value) => fixed(value, Number(value < 99.95) + Number(value < 9.995));
 
 /** @type {[below: number, size: number, name: string][]} */
 const UNITS = [
@@ -52,7 +62,7 @@ export function tickLabels(times) {
  */
 export function percent(share) {
   if (share > 0 && share < 0.005) return "<1%";
-  return share >= 0.995 && share < 1 - 1e-9 ? ">99%" : `${Math.round(share * 100)}%`;
+  return share >= 0.995 && share < 1 - 1e-9 ? ">99%" : `${fixed(share * 100, 0)}%`;
 }
 
 /**
@@ -60,8 +70,10 @@ export function percent(share) {
  * @param {number} after
  */
 export function change(before, after) {
-  const whole = before ? Math.round((100 * (after - before)) / before) : 0;
-  return whole ? `${whole > 0 ? "+" : "−"}${Math.abs(whole)}%` : "±0%";
+  const part = share(Math.abs(after - before), before);
+  if (part < 0.005) return "±0%";
+  if (after < before && part >= 0.995 && part < 1) return `−${(Math.floor(part * 1000) / 10).toFixed(1)}%`;
+  return `${after < before ? "−" : "+"}${percent(part)}`;
 }
 
 /** @param {number} number */
@@ -76,6 +88,12 @@ export function count(number) {
  * @param {import("#web/model.js").Word} word
  */
 export const counted = (number, word) => `${count(number)} ${word[number === 1 ? 0 : 1]}`;
+
+/**
+ * An epoch's latency, or its length where that is not known.
+ * @param {import("#web/model.js").Window} window
+ */
+export const slowness = (window) => window.latency_ns ?? window.end_ns - window.start_ns;
 
 /** @param {string} text */
 export const capitalized = (text) => text.charAt(0).toUpperCase() + text.slice(1);

@@ -1,13 +1,15 @@
 // One page's data, with the look-ups that every view needs: names, colours and shares.
 
 import { capitalized, duration, share } from "#web/format.js";
+import { Names } from "#web/names.js";
 
 /** @import { Page, Part, Window, Words } from "#web/model.js" */
 
-/** The same values as in `timeline.rs`. */
-export const FLAG = { ON_PATH: 1, WORK: 2, BLOCKED: 4, WAKES: 8 };
+/** The same values as in `spans.rs`. */
+export const FLAG = { ON_PATH: 1, WORK: 2, BLOCKED: 4, WAKES: 8, QUEUED: 16 };
 /** The operators' colours. The others share one. */
 export const COLOURS = ["first", "second", "third", "fourth", "fifth"];
+export const SCOPE_NOTES = { own: "(own time)", all: "(with all inside)" };
 
 /**
  * The names of the parts of a path that are no one operator. Each has a colour of the same key.
@@ -21,7 +23,18 @@ export const restNames = (words) => ({
   waiting: "Waiting for input",
 });
 
+/** @param {Window} window */
+const keyOf = ({ epoch, start_ns, end_ns }) => `${epoch} ${start_ns} ${end_ns}`;
+
+/**
+ * @param {Window | null} a
+ * @param {Window | null} b
+ */
+export const isSameWindow = (a, b) => a !== null && b !== null && keyOf(a) === keyOf(b);
+
 export class Run {
+  #timelines;
+
   /**
    * @param {Page} page
    * @param {Run} [before] Operators that stay at the top keep the colours that they had in it.
@@ -32,7 +45,11 @@ export class Run {
     this.rest = restNames(page.words);
     this.operators = new Map(page.operators.map((operator) => [operator.id, operator]));
     this.workers = new Map(page.workers.map((worker) => [worker.id, worker]));
-    this.timelines = new Map(page.timelines.map((timeline) => [timeline.start_ns, timeline]));
+    this.#timelines = new Map(page.timelines.map((timeline) => [keyOf(timeline), timeline]));
+    this.names = new Names([
+      ...page.operators.flatMap(({ name, title }) => [name, title]),
+      ...page.workers.map(({ name }) => name),
+    ]);
     /** A fixed window has no closing record, so where the user asks for them, participation leads. */
     this.byParticipation = page.window_ns !== null && !page.fallback;
     this.measure = this.byParticipation ? "Participation" : "Critical path";
@@ -48,10 +65,6 @@ export class Run {
     const free = COLOURS.filter((colour) => ![...kept.values()].includes(colour));
     /** @type {Map<string, string>} */
     this.colours = new Map(ids.map((id) => [id, kept.get(id) ?? free.shift() ?? "others"]));
-
-    const titles = this.ranked.slice(0, 100).map(({ id }) => this.#plainTitle(id));
-    /** Titles that several operators have, which then need their ids. */
-    this.repeated = new Set(titles.filter((title, index) => titles.indexOf(title) < index));
   }
 
   /**
@@ -71,31 +84,31 @@ export class Run {
   }
 
   /**
-   * The names of the scopes around an operator, outermost first, without the one that timely gives
-   * every dataflow.
+   * The scopes around an operator, outermost first.
    * @param {string} id
    */
   scopes(id) {
-    const names = [];
+    const scopes = [];
     let scope = this.operators.get(id);
-    while (names.length < 64 && (scope = this.operators.get(scope?.parent ?? ""))) names.unshift(scope.name);
-    return names.filter((name) => name !== "Dataflow");
-  }
-
-  /** @param {string} id */
-  #plainTitle(id) {
-    const { name, role } = this.operators.get(id) ?? { name: `${this.words.operator[0]} ${id}` };
-    const scope = this.scopes(id).at(-1);
-    return (scope ? `${name} in ${scope}` : name) + (role === "scope" ? " (own time)" : "");
+    while (scopes.length < 64 && (scope = this.operators.get(scope?.parent ?? ""))) scopes.unshift(scope);
+    return scopes;
   }
 
   /**
-   * Such as "Join in Iterate".
+   * The label that the commands print too, such as "Join in Iterate".
    * @param {Part} part
    */
   title(part) {
-    const title = this.rest[part] ?? this.#plainTitle(part);
-    return this.repeated.has(title) ? `${title} #${part}` : title;
+    return this.rest[part] ?? this.operators.get(part)?.title ?? `${this.words.operator[0]} ${part}`;
+  }
+
+  /**
+   * What to add to a scope's title, to say whether a figure covers its members.
+   * @param {Part} part
+   * @param {keyof typeof SCOPE_NOTES} extent
+   */
+  note(part, extent = "own") {
+    return this.operators.get(part)?.has_members ? ` ${SCOPE_NOTES[extent]}` : "";
   }
 
   /** @param {string} id */
@@ -104,28 +117,23 @@ export class Run {
   }
 
   /** @param {Window} window */
-  windowName({ epoch, start_ns }) {
-    if (epoch === null) return `The window from ${duration(start_ns)}`;
-    const named = this.page.series.find((bar) => bar.slowest.start_ns === start_ns)?.name;
-    return named ?? capitalized(`${this.words.epoch[0]} ${epoch}`);
+  timelineOf(window) {
+    return this.#timelines.get(keyOf(window));
   }
 
   /**
-   * A command line for the same run, if it is stored.
-   * @param {string} command
-   * @param {string} flags
-   */
-  command(command, flags) {
-    const { rerun } = this.page;
-    return rerun && ["tautline", command, rerun.inputs, rerun.flags, flags].filter(Boolean).join(" ");
-  }
-
-  /**
-   * The command that reports on one window alone.
+   * Whether `window` is the only epoch of a run that is otherwise cut into fixed windows.
    * @param {Window} window
    */
-  commandFor({ epoch, start_ns, end_ns }) {
-    const part = epoch === null ? `--from ${start_ns}ns --to ${end_ns}ns` : `--epoch-range ${epoch}..${epoch}`;
-    return this.command("report", `${part} -o part.html`);
+  isWhole(window) {
+    return this.page.fallback && window.epoch !== null;
+  }
+
+  /** @param {Window} window */
+  windowName(window) {
+    const { epoch, start_ns } = window;
+    if (epoch === null) return `The window from ${duration(start_ns)}`;
+    const plain = this.isWhole(window) ? "the whole run" : `${this.words.epoch[0]} ${epoch}`;
+    return capitalized(this.page.epoch_names[epoch] ?? plain);
   }
 }

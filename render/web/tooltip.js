@@ -4,6 +4,7 @@ import { clamp, fill, h } from "#web/dom.js";
 
 const box = h("div", { class: "tooltip", role: "status", hidden: "" });
 addEventListener("scroll", hide, { passive: true });
+addEventListener("focusout", hide);
 
 /**
  * @param {{clientX: number, clientY: number}} at
@@ -16,6 +17,18 @@ export function show({ clientX, clientY }, content) {
   const { offsetWidth: width, offsetHeight: height } = box;
   const left = clientX + width + 32 < innerWidth ? clientX + 16 : clientX - width - 16;
   box.style.translate = `${Math.max(4, left)}px ${clamp(clientY + 16, 4, innerHeight - height - 4)}px`;
+}
+
+/**
+ * Shows the box for the keyboard, at a point counted from the top left corner of `element`.
+ * @param {Element} element
+ * @param {number} x
+ * @param {number} y
+ * @param {import("#web/dom.js").Child[]} content
+ */
+export function showIn(element, x, y, content) {
+  const { left, top } = element.getBoundingClientRect();
+  show({ clientX: left + x, clientY: top + y }, content);
 }
 
 export function hide() {

@@ -23,7 +23,7 @@ pub fn no_edges(summary: &Summary, catalog: &Catalog) -> Option<String> {
 }
 
 /// Joins the problems of each kind, and keeps the first few messages.
-pub(super) fn by_kind(mut problems: Vec<Problem>) -> Vec<Problem> {
+pub fn by_kind(mut problems: Vec<Problem>) -> Vec<Problem> {
     const MESSAGES: usize = 3;
     problems.sort_by_key(|problem| problem.kind);
     let join = |same: &[Problem]| {

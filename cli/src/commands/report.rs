@@ -3,12 +3,13 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, Stdio};
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 use tautline_analysis::catalog::printable;
 use tautline_analysis::profile::Profile;
-use tautline_render::report::{Index, Page, Rerun, Source, render};
+use tautline_render::report::{Index, Page, Rerun, Source, is_page, render};
 
 use crate::options::Analysis;
 use crate::{messages, output};
@@ -89,35 +90,39 @@ impl Report {
 
     /// Writes a report for each input, and returns the path of their index.
     fn batch(&self) -> Result<PathBuf> {
-        let (folder, mut index) = (&self.output, Index::default());
+        let (folder, mut index) = (&self.output, Index::new(&self.inputs));
         ensure!(self.analysis.processes.is_none(), "--processes analyses one run at a time");
         ensure!(
             folder.is_dir() || !folder.exists(),
             "{} is a file, and several runs need a folder",
             folder.display()
         );
-        let files = Index::file_names(&self.inputs);
+        let files = index.file_names();
         for file in files.iter().map(String::as_str).chain([Index::FILE]) {
             output::ensure_not_input(&folder.join(file), &self.inputs)?;
         }
-        for (input, file) in self.inputs.iter().zip(&files) {
+        // An earlier batch's index must never lead to this batch's reports, nor the other way round.
+        let path = folder.join(Index::FILE);
+        let had_index = remove_page(&path)?;
+        for (at, (input, file)) in self.inputs.iter().zip(&files).enumerate() {
             match self.page(std::slice::from_ref(input)) {
                 Ok((mut page, profile)) => {
                     std::fs::create_dir_all(folder)
                         .with_context(|| format!("cannot make the folder {}", folder.display()))?;
-                    Index::adopt(&mut page);
+                    index.add(at, &mut page, &profile);
                     write(&folder.join(file), Source::Embedded(&page))?;
-                    index.add(file, &page, &profile);
                 }
                 Err(error) => {
                     messages::warning(&format!("no report for {}: {error:#}", input.display()));
-                    index.add_failure(input.display().to_string(), format!("{error:#}"));
+                    index.add_failure(at, format!("{error:#}"));
+                    remove_page(&folder.join(file))?;
                 }
             }
         }
+        if index.reports() > 0 || had_index {
+            write(&path, Source::Index(&index))?;
+        }
         ensure!(index.reports() > 0, "none of the runs gave a result");
-        let path = folder.join(Index::FILE);
-        write(&path, Source::Index(&index))?;
         Ok(path)
     }
 }
@@ -134,21 +139,44 @@ fn write(path: &Path, source: Source<'_>) -> Result<()> {
     output::to_file(path, |out| Ok(render(out, source)?))
 }
 
+/// Removes the file at `path` if it is a page of Tautline's, and says whether it was.
+fn remove_page(path: &Path) -> Result<bool> {
+    let found = path.is_file() && is_page(path);
+    if found {
+        std::fs::remove_file(path).with_context(|| format!("cannot remove {}", path.display()))?;
+    }
+    Ok(found)
+}
+
 fn rerun(inputs: &[PathBuf], analysis: &Analysis) -> Rerun {
+    const PLACEHOLDER: &str = "TRACE";
+    // Standard input and pipes are gone once they are read.
+    let lasts = |input: &PathBuf| {
+        input != Path::new("-")
+            && !input.starts_with("/dev/stdin")
+            && (input.is_file() || input.is_dir())
+    };
     let quoted = |input: &PathBuf| {
-        let text = input.to_string_lossy();
+        let text = if lasts(input) { input.to_string_lossy() } else { PLACEHOLDER.into() };
+        let text = if text.starts_with('-') { format!("./{text}").into() } else { text };
         shlex::try_quote(&text).unwrap_or_default().into_owned()
     };
-    let lengths = [("window", analysis.window), ("horizon", analysis.horizon)];
-    let lengths = lengths.into_iter().filter_map(|(flag, length)| {
-        Some(format!(
-            "--{flag} {}",
-            humantime::format_duration(length?).to_string().replace(' ', "")
-        ))
-    });
-    let flags = lengths.chain(analysis.no_clock_correction.then(|| "--no-clock-correction".into()));
+    let length = |length: Duration| humantime::format_duration(length).to_string().replace(' ', "");
+    let flags = [
+        analysis.window.map(|it| format!("--window {}", length(it))),
+        analysis.horizon.map(|it| format!("--horizon {}", length(it))),
+        analysis.no_clock_correction.then(|| "--no-clock-correction".into()),
+        analysis.each_dataflow.then(|| "--each-dataflow".into()),
+    ];
     Rerun {
         inputs: inputs.iter().map(quoted).collect::<Vec<_>>().join(" "),
-        flags: flags.collect::<Vec<_>>().join(" "),
+        placeholder: (!inputs.iter().all(lasts)).then_some(PLACEHOLDER),
+        flags: flags.into_iter().flatten().collect::<Vec<_>>().join(" "),
+        from: analysis.from.map(length),
+        to: analysis.to.map(length),
+        epoch_range: analysis.epoch_range.as_ref().map(|range| match *range.end() {
+            u64::MAX => format!("{}..", range.start()),
+            last => format!("{}..{last}", range.start()),
+        }),
     }
 }

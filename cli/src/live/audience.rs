@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 use tautline_analysis::alerts::{Alert, Evaluator, Rule};
-use tautline_analysis::catalog::{Catalog, short};
+use tautline_analysis::catalog::Catalog;
 use tautline_analysis::findings::Advice;
 use tautline_analysis::live::intake::{Health, Intake};
 use tautline_analysis::live::stall::{Cause, Progress, Stall};
@@ -16,12 +16,12 @@ use tautline_analysis::profile::{Profile, Tally};
 use tautline_analysis::units::{counted, nanos};
 use tautline_logformat::recording::Header;
 use tautline_pag::{Config, Output, Summary, Window, Windows};
-use tautline_render::live::Board;
+use tautline_render::live::Dashboard;
 use tautline_render::live::status::{Recent, Status};
 use tautline_render::{json, text};
 
 use super::Options;
-use super::dashboard::Dashboard;
+use super::dashboard::Server;
 use super::subscribers::Subscribers;
 use super::terminal::Terminal;
 use crate::options::Format;
@@ -51,7 +51,7 @@ pub struct Audience {
     lines: Option<BufWriter<Stdout>>,
     terminal: Terminal,
     subscribers: Subscribers,
-    dashboard: Option<Dashboard>,
+    dashboard: Option<(Arc<Dashboard>, Server)>,
     strict: bool,
     /// The rules go to the evaluator once the workers are known.
     rules: Vec<Rule>,
@@ -72,7 +72,10 @@ impl Audience {
             !rules.is_empty() || (options.alert_log.is_none() && options.webhook.is_none()),
             "there are no alerts to send: give --rules, or a limit such as --max-epoch 100ms"
         );
-        let serve = || Dashboard::start(options.dashboard.as_deref(), intake);
+        let serve = || {
+            let dashboard = Arc::new(Dashboard::new(intake.clone()));
+            Server::start(options.dashboard.as_deref(), dashboard.clone()).map(|it| (dashboard, it))
+        };
         Ok(Self {
             intake: intake.clone(),
             lines: (options.format == Format::Json).then(|| BufWriter::new(io::stdout())),
@@ -98,8 +101,8 @@ impl Audience {
 
     /// `shared` says whether a program writes to the same terminal.
     pub fn begin(&mut self, shared: bool) {
-        if let Some(dashboard) = &self.dashboard {
-            let line = format!("Dashboard: {}", dashboard.url);
+        if let Some((_, server)) = &self.dashboard {
+            let line = format!("Dashboard: {}", server.url);
             self.terminal.say(&line);
             self.status.footer = Some(line);
         }
@@ -114,17 +117,14 @@ impl Audience {
         self.config = config.clone();
         self.status_shown = Instant::now();
         let title = if run.program.is_empty() { "a stream" } else { &run.program };
-        self.post(|board| board.run = Some((short(title), config.clone())));
+        self.post(|dashboard| dashboard.begin(title, config));
         self.terminal.say(&format!("Watching {title}, with {}.", counted(run.workers, "worker")));
     }
 
     pub fn show(&mut self, output: Output) -> Result<()> {
         match output {
             Output::Window(window) => self.window(&window)?,
-            Output::Graph(graph) => self.post(|board| board.add_graph(graph)),
-            Output::Waits(pairs, causes) => self.post(|board| board.add_waits(&pairs, &causes)),
-            Output::Problems(problems) => self.post(|board| board.problems = problems),
-            _ => {}
+            output => self.post(|dashboard| dashboard.add(&output)),
         }
         Ok(())
     }
@@ -142,10 +142,7 @@ impl Audience {
         let catalog = self.intake.catalog();
         self.progress.tick(health, elapsed);
         let stall = self.stall(health, &catalog)?.map(|stall| stall.message);
-        self.post(|board| {
-            (board.health, board.held_ns) = (health.clone(), nanos(self.progress.held));
-            board.stall.clone_from(&stall);
-        });
+        self.post(|it| it.set_health(health, nanos(self.progress.held), stall.as_deref()));
         let cause = self.progress.cause(health, &catalog).explain(health, &catalog);
         let alerts = self.evaluator.tick(self.progress.held, cause.as_deref(), &catalog);
         self.raise(alerts)?;
@@ -163,6 +160,14 @@ impl Audience {
 
     /// Prints the summary, and gives the exit status.
     pub fn finish(mut self, summary: Result<Summary>) -> Result<ExitCode> {
+        self.post(|dashboard| dashboard.end("finished", "The run has ended.".into()));
+        let dashboard = self.dashboard.take();
+        let verdict = self.conclude(summary);
+        dashboard.into_iter().for_each(|(_, server)| server.close());
+        verdict
+    }
+
+    fn conclude(mut self, summary: Result<Summary>) -> Result<ExitCode> {
         self.terminal.close(Instant::now() + LAST_DELIVERY);
         let missed = self.subscribers.close(Instant::now() + LAST_DELIVERY);
         self.intake.notices().iter().chain(&missed).for_each(|notice| messages::warning(notice));
@@ -201,14 +206,13 @@ impl Audience {
             Vec::new()
         };
         self.raise(alerts)?;
-        let records = self.intake.records();
-        self.post(|board| board.add_window(window, complete, records));
+        self.post(|it| it.add_window(window, complete, !complete && self.intake.is_over()));
         Ok(())
     }
 
-    fn post(&self, change: impl FnOnce(&mut Board)) {
-        if let Some(dashboard) = &self.dashboard {
-            change(&mut dashboard.board());
+    fn post(&self, change: impl FnOnce(&Dashboard)) {
+        if let Some((dashboard, _)) = &self.dashboard {
+            change(dashboard);
         }
     }
 
@@ -235,7 +239,7 @@ impl Audience {
         for alert in alerts {
             let line = Line::Alert(json::Alert::new(&alert, &self.intake.catalog()));
             self.subscribers.publish(&serde_json::to_string(&line)?);
-            self.post(|board| board.add_alert(&alert));
+            self.post(|dashboard| dashboard.add_alert(&alert));
             self.terminal.alert(&alert.to_string());
             self.lines.iter_mut().try_for_each(|out| print(out, &line))?;
         }

@@ -3,7 +3,9 @@
 use std::collections::VecDeque;
 use std::net::{IpAddr, Shutdown, TcpListener, TcpStream};
 use std::os::fd::AsFd;
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::Arc;
+use std::sync::mpsc::{self, Receiver, SyncSender};
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use axum::Router;
@@ -14,72 +16,79 @@ use axum::middleware::{self, Next};
 use axum::response::{Html, IntoResponse, Redirect, Response};
 use axum::routing::get;
 use axum::serve::ListenerExt;
-use serde::{Deserialize, Serialize};
-use tautline_analysis::live::intake::Intake;
 use tautline_analysis::live::{Secret, port};
-use tautline_analysis::sync::lock;
-use tautline_logformat::Problem;
-use tautline_render::live::{Board, Listed, SCRIPTS};
-use tautline_render::report::{Page, Source, render};
+use tautline_render::live::{Dashboard, SCRIPTS, View};
+use tautline_render::report::{Source, render};
+use tokio::sync::watch;
 
 /// A further connection closes the oldest. A browser just opens another.
 const MOST_CONNECTIONS: usize = 64;
+/// How long open pages get to copy the history when the run has ended.
+const COPYING: Duration = Duration::from_secs(5);
 
-pub struct Dashboard {
+pub struct Server {
     /// With the token.
     pub url: String,
-    board: Arc<Mutex<Board>>,
+    shared: Arc<Shared>,
+    /// Gets a message from each page that has copied the history.
+    copied: Receiver<()>,
 }
 
-impl Dashboard {
-    /// Serves at `address`, for as long as the process lasts.
-    pub fn start(address: Option<&str>, intake: &Arc<Intake>) -> Result<Self> {
-        let board = Arc::default();
-        let url = start(address.unwrap_or(port::PRIVATE), &board, intake)?;
-        Ok(Self { url, board })
-    }
-
-    pub fn board(&self) -> MutexGuard<'_, Board> {
-        lock(&self.board)
-    }
-}
-
-struct Server {
-    board: Arc<Mutex<Board>>,
-    intake: Arc<Intake>,
+/// What the handlers of requests share.
+struct Shared {
+    dashboard: Arc<Dashboard>,
     token: Secret,
     /// `TAUTLINE_TOKEN`, which a scraper can be given in advance.
-    shared: Option<Secret>,
+    scraper_token: Option<Secret>,
     /// The host as the user named it.
     name: String,
     loopback: bool,
+    /// Whether the run has ended. Each open page has a request that waits for it.
+    ended: watch::Sender<bool>,
+    copied: SyncSender<()>,
 }
 
-type Shared = State<Arc<Server>>;
+type Context = State<Arc<Shared>>;
 type Answer = Result<Response, StatusCode>;
 
-/// Returns the dashboard's URL.
-fn start(address: &str, board: &Arc<Mutex<Board>>, intake: &Arc<Intake>) -> Result<String> {
-    let listener = port::bind(address)?;
-    let local = listener.local_addr()?;
-    let server = Arc::new(Server {
-        board: board.clone(),
-        intake: intake.clone(),
-        token: Secret::random()?,
-        shared: Secret::from_environment(),
-        name: address.rsplit_once(':').map_or(address, |parts| parts.0).into(),
-        loopback: local.ip().is_loopback(),
-    });
-    let url = format!("http://{}/{}/", port::from_here(local), server.token.reveal());
-    serve(listener, routes(server))?;
-    Ok(url)
+impl Server {
+    /// Serves at `address`, for as long as the process lasts.
+    pub fn start(address: Option<&str>, dashboard: Arc<Dashboard>) -> Result<Self> {
+        let address = address.unwrap_or(port::PRIVATE);
+        let listener = port::bind(address)?;
+        let local = listener.local_addr()?;
+        let (sender, copied) = mpsc::sync_channel(MOST_CONNECTIONS);
+        let shared = Arc::new(Shared {
+            dashboard,
+            token: Secret::random()?,
+            scraper_token: Secret::from_environment(),
+            name: address.rsplit_once(':').map_or(address, |parts| parts.0).into(),
+            loopback: local.ip().is_loopback(),
+            ended: watch::Sender::new(false),
+            copied: sender,
+        });
+        let url = format!("http://{}/{}/", port::from_here(local), shared.token.reveal());
+        serve(listener, routes(shared.clone()))?;
+        Ok(Self { url, shared, copied })
+    }
+
+    /// Tells the open pages that the run has ended, and waits until they have copied the history.
+    pub fn close(self) {
+        let (pages, deadline) = (self.shared.ended.receiver_count(), Instant::now() + COPYING);
+        self.shared.ended.send_replace(true);
+        for _ in 0..pages {
+            let _ = self.copied.recv_timeout(deadline.saturating_duration_since(Instant::now()));
+        }
+    }
 }
 
-fn routes(server: Arc<Server>) -> Router {
+fn routes(server: Arc<Shared>) -> Router {
     let mut routes = Router::new()
         .route("/{token}", get(add_slash))
         .route("/{token}/", get(shell))
         .route("/{token}/data", get(data))
+        .route("/{token}/ending", get(ending).delete(note_copy))
+        .route("/{token}/empty-report", get(empty_report))
         .route("/{token}/report", get(report))
         .route("/{token}/metrics", get(metrics))
         .route("/metrics", get(metrics));
@@ -106,7 +115,7 @@ fn serve(listener: TcpListener, routes: Router) -> Result<()> {
     Ok(())
 }
 
-fn refusal(server: &Server, request: &Request) -> Option<Response> {
+fn refusal(server: &Shared, request: &Request) -> Option<Response> {
     let field = |name| request.headers().get(name).and_then(|value| value.to_str().ok());
     if !field(header::HOST).is_some_and(|host| server.answers_to(host)) {
         let advice = "This server does not answer to that host name.\n";
@@ -115,7 +124,8 @@ fn refusal(server: &Server, request: &Request) -> Option<Response> {
     let in_path = request.uri().path().split('/').nth(1).is_some_and(|it| server.token.is(it));
     let bearer = field(header::AUTHORIZATION).and_then(|value| value.split_once(' '));
     let bearer = bearer.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map(|it| it.1);
-    let known = |offered| server.shared.iter().chain([&server.token]).any(|it| it.is(offered));
+    let known =
+        |offered| server.scraper_token.iter().chain([&server.token]).any(|it| it.is(offered));
     let scrapes = request.uri().path() == "/metrics" && bearer.is_some_and(known);
     let advice = "Open the URL that tautline printed, with its token. Add `metrics` to it, or ask \
                   for /metrics with `Authorization: Bearer` and TAUTLINE_TOKEN.\n";
@@ -123,7 +133,7 @@ fn refusal(server: &Server, request: &Request) -> Option<Response> {
     (!in_path && !scrapes).then(|| refusal.into_response())
 }
 
-async fn guard(State(server): Shared, request: Request, next: Next) -> Response {
+async fn guard(State(server): Context, request: Request, next: Next) -> Response {
     if let Some(refusal) = refusal(&server, &request) {
         return refusal;
     }
@@ -140,19 +150,7 @@ async fn guard(State(server): Shared, request: Request, next: Next) -> Response 
     response
 }
 
-/// The stretch that a request is about, in nanoseconds from the start of the run.
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct View {
-    /// Its end. Without one it is the newest window's.
-    until: Option<u64>,
-    /// Its length. Without one it goes back as far as the history.
-    span: Option<u64>,
-    /// Nothing before this counts.
-    from: u64,
-}
-
-impl Server {
+impl Shared {
     /// A page of another site can point a name of its own at this address, but not an address.
     fn answers_to(&self, host: &str) -> bool {
         let Ok(authority) = host.parse::<Authority>() else { return false };
@@ -163,26 +161,10 @@ impl Server {
             }
         }
     }
-
-    fn problems(&self) -> Vec<Problem> {
-        let mut problems = self.intake.problems();
-        problems.extend_from_slice(&lock(&self.board).problems);
-        problems
-    }
-
-    fn page(&self, view: &View) -> Option<Page> {
-        let board = lock(&self.board);
-        let ((title, config), newest) = (board.run.clone()?, board.history.span()?.1);
-        let until = view.until.unwrap_or(newest).min(newest);
-        let from = until.saturating_sub(view.span.unwrap_or(until)).max(view.from);
-        let stretch = board.history.stretch(from, until);
-        drop(board);
-        stretch.page(&title, self.intake.catalog(), &config, self.problems())
-    }
 }
 
 /// The page finds its scripts and data beside its own URL, so that must end in a slash.
-async fn add_slash(State(server): Shared) -> Redirect {
+async fn add_slash(State(server): Context) -> Redirect {
     Redirect::temporary(&format!("{}/", server.token.reveal()))
 }
 
@@ -190,34 +172,35 @@ async fn shell() -> Answer {
     Ok(html(Source::Module("./main.js"))?.into_response())
 }
 
-async fn data(State(server): Shared, Query(view): Query<View>) -> Answer {
-    #[derive(Serialize)]
-    struct Data {
-        /// The start and end of the history.
-        kept: Option<(u64, u64)>,
-        stall: Option<String>,
-        alerts: VecDeque<Listed>,
-        page: Option<Page>,
-    }
-    let page = server.page(&view);
-    let board = lock(&server.board);
-    let (kept, stall, alerts) = (board.history.span(), board.stall.clone(), board.alerts.clone());
-    drop(board);
-    let json = serde_json::to_vec(&Data { kept, stall, alerts, page }).map_err(broken)?;
+async fn data(State(server): Context, Query(view): Query<View>) -> Answer {
+    let json = serde_json::to_vec(&server.dashboard.data(&view)).map_err(broken)?;
     Ok(([(header::CONTENT_TYPE, "application/json")], json).into_response())
 }
 
-async fn report(State(server): Shared, Query(view): Query<View>) -> Answer {
-    let page = server.page(&view).ok_or(StatusCode::NOT_FOUND)?;
+/// Answers like `data`, but only once the run has ended.
+async fn ending(State(server): Context, view: Query<View>) -> Answer {
+    let mut ended = server.ended.subscribe();
+    ended.wait_for(|&ended| ended).await.map(drop).map_err(broken)?;
+    data(State(server), view).await
+}
+
+async fn note_copy(State(server): Context) -> StatusCode {
+    let _ = server.copied.try_send(());
+    StatusCode::OK
+}
+
+async fn empty_report() -> Answer {
+    Ok(html(Source::Empty)?.into_response())
+}
+
+async fn report(State(server): Context, Query(view): Query<View>) -> Answer {
+    let page = server.dashboard.report(&view).ok_or(StatusCode::NOT_FOUND)?;
     let download = [(header::CONTENT_DISPOSITION, "attachment; filename=\"tautline-report.html\"")];
     Ok((download, html(Source::Embedded(&page))?).into_response())
 }
 
-async fn metrics(State(server): Shared) -> Answer {
-    let board = lock(&server.board);
-    let (metrics, health, held_ns) = (board.metrics.clone(), board.health.clone(), board.held_ns);
-    drop(board);
-    let text = metrics.encode(&health, held_ns, &server.intake.catalog(), &server.problems());
+async fn metrics(State(server): Context) -> Answer {
+    let text = server.dashboard.metrics();
     let kind =
         [(header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")];
     Ok((kind, text.map_err(broken)?).into_response())

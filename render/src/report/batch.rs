@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 use tautline_analysis::profile::Profile;
@@ -15,14 +15,19 @@ use crate::json::Quantiles;
 const MOST_PARTS: usize = 24;
 
 /// The runs of a batch, in the order in which they were given.
-#[derive(Default, Serialize)]
+#[derive(Serialize)]
 pub struct Index {
     runs: Vec<Entry>,
 }
 
 #[derive(Serialize)]
 struct Entry {
+    /// The input as the user named it.
     name: String,
+    /// As much of the end of that name as tells it from the others.
+    label: String,
+    #[serde(skip)]
+    file: String,
     run: Option<Run>,
     error: Option<String>,
 }
@@ -37,8 +42,8 @@ struct Run {
     problems: usize,
     workers: usize,
     duration_ns: u64,
-    /// Of the latencies, or else of the windows' lengths.
-    slowness: Option<Quantiles>,
+    length: Option<Quantiles>,
+    latency: Option<Quantiles>,
     /// Operators go by their scope and name here, since their ids differ between runs.
     operators: Vec<(String, u64)>,
     rest: Vec<(Part, u64)>,
@@ -48,33 +53,31 @@ impl Index {
     /// The name of the index in the batch's folder.
     pub const FILE: &str = "index.html";
 
-    /// A name for each input's report that is safe in a link, and differs in more than letter case.
-    pub fn file_names(inputs: &[PathBuf]) -> Vec<String> {
+    /// An index in which no input has a result yet.
+    pub fn new(inputs: &[PathBuf]) -> Self {
         let mut taken = BTreeSet::from([Self::FILE.to_owned()]);
-        let name = |input: &PathBuf| {
-            let own = if input.is_dir() { input.file_name() } else { input.file_stem() };
-            let safe = |c: char| if c.is_alphanumeric() || "._".contains(c) { c } else { '-' };
-            let stem: String =
-                own.unwrap_or_default().to_string_lossy().chars().take(60).map(safe).collect();
-            let stem =
-                Some(stem.trim_matches(['.', '-'])).filter(|s| !s.is_empty()).unwrap_or("run");
-            let (mut name, mut number) = (format!("{stem}.html"), 1);
-            while !taken.insert(name.to_lowercase()) {
-                number += 1;
-                name = format!("{stem}-{number}.html");
+        let entry = |input: &PathBuf| {
+            let label = label(input, inputs);
+            let stem = if input.is_dir() { label.clone() } else { label.with_extension("") };
+            Entry {
+                name: input.display().to_string(),
+                label: label.display().to_string(),
+                file: file_name(&stem, &mut taken),
+                run: None,
+                error: None,
             }
-            name
         };
-        inputs.iter().map(name).collect()
+        Self { runs: inputs.iter().map(entry).collect() }
     }
 
-    /// Gives `page` a link back to the index.
-    pub fn adopt(page: &mut Page) {
+    /// The name of each input's report.
+    pub fn file_names(&self) -> Vec<String> {
+        self.runs.iter().map(|entry| entry.file.clone()).collect()
+    }
+
+    /// Lists the result of input number `at`, and gives its page a link back to the index.
+    pub fn add(&mut self, at: usize, page: &mut Page, profile: &Profile) {
         page.index = Some(Self::FILE);
-    }
-
-    /// Lists a run whose report is in `file`.
-    pub fn add(&mut self, file: &str, page: &Page, profile: &Profile) {
         let (mut operators, mut rest) = (BTreeMap::<_, u64>::new(), BTreeMap::new());
         for usage in profile.summary.usage.iter().filter(|usage| usage.path_ns > 0) {
             *match Part::of(&usage.charge) {
@@ -86,7 +89,7 @@ impl Index {
         operators.sort_by_key(|operator| Reverse(operator.1));
         operators.truncate(MOST_PARTS);
         let run = Run {
-            file: file.into(),
+            file: self.runs[at].file.clone(),
             words: page.words.clone(),
             headline: page.headline.clone(),
             finding: page.findings.first().map(|finding| finding.title.clone()),
@@ -94,20 +97,43 @@ impl Index {
             problems: page.problems.len(),
             workers: profile.workers.len(),
             duration_ns: page.duration_ns,
-            slowness: page.latency.or(page.length),
+            length: page.length,
+            latency: page.latency,
             operators,
             rest: rest.into_iter().collect(),
         };
-        self.runs.push(Entry { name: page.title.clone(), run: Some(run), error: None });
+        self.runs[at].run = Some(run);
     }
 
-    /// Lists a run that gave no result.
-    pub fn add_failure(&mut self, name: String, error: String) {
-        self.runs.push(Entry { name, run: None, error: Some(error) });
+    /// Says why input number `at` gave no result.
+    pub fn add_failure(&mut self, at: usize, error: String) {
+        self.runs[at].error = Some(error);
     }
 
     /// How many of the runs have a report.
     pub fn reports(&self) -> usize {
         self.runs.iter().filter(|entry| entry.run.is_some()).count()
     }
+}
+
+/// The last components of `input`, as many as it takes to tell it from the other `inputs`.
+fn label(input: &Path, inputs: &[PathBuf]) -> PathBuf {
+    let shared = |other: &PathBuf| {
+        input.iter().rev().zip(other.iter().rev()).take_while(|(own, other)| own == other).count()
+    };
+    let shared = inputs.iter().filter(|other| *other != input).map(shared).max().unwrap_or(0);
+    input.iter().skip(input.iter().count().saturating_sub(shared + 1)).collect()
+}
+
+/// A name that is safe in a link, and differs from those that are `taken` in more than letter case.
+fn file_name(stem: &Path, taken: &mut BTreeSet<String>) -> String {
+    let safe = |c: char| if c.is_alphanumeric() || "._".contains(c) { c } else { '-' };
+    let stem: String = stem.to_string_lossy().chars().take(60).map(safe).collect();
+    let stem = Some(stem.trim_matches(['.', '-'])).filter(|s| !s.is_empty()).unwrap_or("run");
+    let (mut name, mut number) = (format!("{stem}.html"), 1);
+    while !taken.insert(name.to_lowercase()) {
+        number += 1;
+        name = format!("{stem}-{number}.html");
+    }
+    name
 }

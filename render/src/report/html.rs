@@ -5,7 +5,9 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Write as _;
-use std::io::{self, Write};
+use std::fs::File;
+use std::io::{self, Read, Write};
+use std::path::Path;
 
 use serde::Serialize;
 use serde_json::ser::{Formatter, Serializer};
@@ -18,10 +20,22 @@ macro_rules! files {
 
 const STYLES: &[(&str, &str)] = files!("vendor/uplot.css" "page.css" "views.css");
 const MODULES: &[(&str, &str)] = files!(
-    "app.js" "batch.js" "chart.js" "dom.js" "embedded.js" "folding.js" "format.js" "frame.js"
-    "run.js" "tooltip.js" "vendor/dagre.js" "vendor/uplot.js" "views/answer.js" "views/curves.js"
-    "views/dataflow.js" "views/epochs.js" "views/lanes.js" "views/omissions.js"
-    "views/operators.js" "views/path.js" "views/selection.js" "views/timeline.js" "views/waits.js"
+    "app.js" "batch.js" "chart.js" "commands.js" "dom.js" "embedded.js" "folding.js" "format.js"
+    "frame.js" "names.js" "notices.js" "run.js" "tooltip.js"
+    "vendor/dagre.js" "vendor/uplot.js"
+    "views/answer.js"
+    "views/curves.js"
+    "views/dataflow.js"
+    "views/epochs.js"
+    "views/lanes.js"
+    "views/marks.js"
+    "views/omissions.js"
+    "views/operators.js"
+    "views/path.js"
+    "views/selection.js"
+    "views/steps.js"
+    "views/timeline.js"
+    "views/waits.js"
 );
 const LICENCES: &[(&str, &str)] = files!("vendor/uplot.LICENSE" "vendor/dagre.LICENSE");
 
@@ -30,6 +44,8 @@ const LICENCES: &[(&str, &str)] = files!("vendor/uplot.LICENSE" "vendor/dagre.LI
 pub enum Source<'a> {
     /// It is in the file, which then may load nothing at all.
     Embedded(&'a Page),
+    /// It is `null`, for the dashboard to replace with the page that it shows.
+    Empty,
     /// The file is the index of a batch.
     Index(&'a Index),
     /// The module at this URL, on the page's own server, calls `mount` of `#web/app.js` and feeds
@@ -40,7 +56,7 @@ pub enum Source<'a> {
 /// Writes the whole page.
 pub fn render(out: &mut dyn Write, source: Source<'_>) -> io::Result<()> {
     let (entry, server) = match source {
-        Source::Embedded(_) => ("#web/embedded.js", ""),
+        Source::Embedded(_) | Source::Empty => ("#web/embedded.js", ""),
         Source::Index(_) => ("#web/batch.js", ""),
         Source::Module(url) => (url, " 'self'"),
     };
@@ -78,11 +94,19 @@ pub fn render(out: &mut dyn Write, source: Source<'_>) -> io::Result<()> {
     match source {
         Source::Embedded(page) => write_json(&mut *out, page)?,
         Source::Index(index) => write_json(&mut *out, index)?,
+        Source::Empty => write!(out, "null")?,
         Source::Module(_) => {}
     }
     write!(out, "</script>\n<script type=\"module\">import ")?;
     write_json(&mut *out, &entry)?;
     writeln!(out, ";</script>\n<body>\n<noscript>This report needs JavaScript.</noscript>")
+}
+
+/// Whether the file at `path` is a page that [`render`] wrote.
+pub fn is_page(path: &Path) -> bool {
+    let mut head = Vec::new();
+    File::open(path).and_then(|file| file.take(256).read_to_end(&mut head)).is_ok()
+        && String::from_utf8_lossy(&head).contains(r#"<meta name="generator" content="Tautline "#)
 }
 
 /// Writes JSON that cannot end the script element around it.

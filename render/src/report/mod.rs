@@ -8,6 +8,8 @@
 //! The page's code is in `render/web`. `model.js` there describes the same data, and `app.js` has the
 //! entry point, which may be given a new `Page` at any time.
 
+mod activations;
+mod arrows;
 mod batch;
 mod code;
 mod html;
@@ -19,30 +21,32 @@ mod stored;
 mod timeline;
 mod workers;
 
+use std::collections::BTreeMap;
 use std::io;
 use std::sync::Arc;
 
 pub use batch::Index;
-pub use html::{Source, render};
+pub use html::{Source, is_page, render};
+pub(crate) use operators::Part;
 use serde::{Serialize, Serializer};
+pub(crate) use series::Bounds;
 pub use series::Series;
-use tautline_analysis::findings::Advice;
+use tautline_analysis::findings::{self, Advice};
 use tautline_analysis::profile::Profile;
 use tautline_analysis::units;
 use tautline_logformat::Problem;
 pub use timeline::Timeline;
 
 use crate::json::Quantiles;
+use crate::live::Notices;
 
 /// The most bytes of a page's data. Its code takes the rest of 10 MB.
 const MOST_BYTES: usize = 9_000_000;
-/// The most characters of a name.
-const LONGEST_NAME: usize = 120;
 
 /// An operator's, worker's or epoch's number. It is written as text, since JavaScript would round
 /// it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-struct Id(u64);
+pub(crate) struct Id(pub u64);
 
 impl Serialize for Id {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
@@ -62,6 +66,14 @@ pub struct Page {
     words: Words,
     headline: String,
     complete: bool,
+    /// Whether it shows a stretch of a running program.
+    pub(crate) live: bool,
+    /// Whether the run may go on after the page's end.
+    pub(crate) goes_on: bool,
+    /// Whether no epoch was closing at the page's end.
+    pub(crate) stalled: bool,
+    /// The time in which no epoch finished, which has no bar.
+    pub(crate) unfinished_ns: u64,
     records: u64,
     start_ns: u64,
     duration_ns: u64,
@@ -71,28 +83,43 @@ pub struct Page {
     fallback: bool,
     paced: bool,
     windows: u64,
+    /// More than `windows` if some epochs closed together.
+    epochs: u64,
+    /// What the engine calls the epochs that the page can open.
+    epoch_names: BTreeMap<Id, String>,
     length: Option<Quantiles>,
     latency: Option<Quantiles>,
     findings: Vec<Finding>,
-    problems: Vec<Problem>,
+    problems: Vec<ListedProblem>,
     #[serde(flatten)]
     operators: operators::Operators,
     #[serde(flatten)]
     workers: workers::Workers,
     series: Vec<series::Bar>,
-    /// Where the window of about median length starts.
-    typical_ns: Option<u64>,
+    /// The slowest first.
+    slowest: Vec<Bounds>,
+    /// A window of about median length.
+    typical: Option<Bounds>,
     timelines: Vec<Arc<Timeline>>,
-    curves: Vec<Curve>,
     code: Option<code::Code>,
+    pub(crate) curves: Vec<Curve>,
+    doubling: Option<Doubling>,
+    /// What happened to the run, if the page was saved from the dashboard.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) notices: Option<Notices>,
 }
 
-/// Parts of a command line, quoted for a shell.
+/// The parts of a command line that reads the same part of the run again, quoted for a shell.
 #[derive(Clone, Serialize)]
 pub struct Rerun {
     pub inputs: String,
+    /// The file name that stands in `inputs` for a pipe, which cannot be read again.
+    pub placeholder: Option<&'static str>,
     /// The flags that change the analysis, apart from those that choose a part of the run.
     pub flags: String,
+    pub from: Option<String>,
+    pub to: Option<String>,
+    pub epoch_range: Option<String>,
 }
 
 /// The engine's words, each in the singular and the plural.
@@ -115,12 +142,37 @@ struct Finding {
     gain_ns: Option<u64>,
 }
 
-/// The run's length as one operator gets faster.
+/// A problem of the trace.
 #[derive(Serialize)]
-struct Curve {
-    operator: Id,
+pub(crate) struct ListedProblem {
+    #[serde(flatten)]
+    problem: Problem,
+    makes_incomplete: bool,
+}
+
+impl ListedProblem {
+    pub fn all(problems: &[Problem]) -> Vec<Self> {
+        let listed = |it: &Problem| Self {
+            makes_incomplete: it.kind.makes_incomplete(),
+            problem: it.clone(),
+        };
+        problems.iter().map(listed).collect()
+    }
+}
+
+/// The run's length as one operator gets faster, with all that is inside it.
+#[derive(Serialize)]
+pub(crate) struct Curve {
+    pub operator: Id,
     /// The share of the operator's time that is saved, and the run's length then.
-    points: Vec<(f64, u64)>,
+    pub points: Vec<(f64, u64)>,
+}
+
+/// The run's length with its top operator twice as fast.
+#[derive(Serialize)]
+struct Doubling {
+    operator: Id,
+    predicted_ns: u64,
 }
 
 impl Page {
@@ -129,7 +181,7 @@ impl Page {
         let (catalog, engine, epochs) =
             (&profile.catalog, &profile.catalog.engine, &profile.epochs);
         let word = |word: &str| [word.into(), units::plural(word)];
-        let finding = |finding: &tautline_analysis::findings::Finding| Finding {
+        let finding = |finding: &findings::Finding| Finding {
             title: finding.title.clone(),
             evidence: finding.evidence.clone(),
             assumption: finding.assumption.clone(),
@@ -137,6 +189,11 @@ impl Page {
             operator: finding.operator.map(Id),
             gain_ns: finding.gain_ns,
         };
+        let slowest: Vec<_> = epochs.slowest.iter().map(Bounds::of).collect();
+        let typical = epochs.typical().map(Bounds::of);
+        let opened = series.slowest().chain(typical).chain(slowest.iter().copied());
+        let named = (opened.filter_map(|window| window.epoch).chain(profile.only_epoch.map(Id)))
+            .filter(|epoch| catalog.epochs.contains_key(&epoch.0));
         Self {
             title: title.into(),
             rerun: None,
@@ -150,6 +207,10 @@ impl Page {
             },
             headline: tautline_analysis::headline::headline(profile),
             complete: profile.is_complete(),
+            live: false,
+            goes_on: false,
+            stalled: false,
+            unfinished_ns: 0,
             records: profile.summary.records,
             start_ns: profile.summary.start_ns,
             duration_ns: profile.duration_ns(),
@@ -157,17 +218,23 @@ impl Page {
             fallback: profile.only_epoch.is_some(),
             paced: profile.paced,
             windows: epochs.length.count(),
+            epochs: epochs.length.count(),
+            epoch_names: named.map(|epoch| (epoch, catalog.epoch(epoch.0))).collect(),
             length: Quantiles::new(&epochs.length),
             latency: Quantiles::new(&epochs.latency),
             findings: advice.findings.iter().map(finding).collect(),
-            problems: profile.problems.clone(),
+            problems: ListedProblem::all(&profile.problems),
             operators: operators::Operators::new(profile),
             workers: workers::Workers::new(profile),
-            series: series.bars(catalog),
-            typical_ns: epochs.typical().map(|window| window.start_ns),
+            series: series.bars(),
+            slowest,
+            typical,
             timelines: Vec::new(),
             curves: Vec::new(),
             code: code::Code::new(profile),
+            doubling: (advice.doubling)
+                .map(|it| Doubling { operator: Id(it.operator), predicted_ns: it.predicted_ns }),
+            notices: None,
         }
     }
 

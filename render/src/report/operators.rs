@@ -4,25 +4,28 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
-use tautline_analysis::catalog::{printable, shorten};
+use tautline_analysis::catalog::{Catalog, printable, short};
 use tautline_analysis::findings::possible_workers;
 use tautline_analysis::profile::Profile;
 use tautline_logformat::ActivityType;
-use tautline_logformat::fact::Role;
 use tautline_pag::Charge;
 
-use super::{Id, LONGEST_NAME};
+use super::Id;
 
 const MOST_OPERATORS: usize = 4000;
 const MOST_CHANNELS: usize = 20_000;
 /// How many operators, from the top, come with their whereabouts and their busiest workers.
 const DETAILED: usize = 1000;
 const BUSIEST_WORKERS: usize = 2;
+/// The most characters of a name. The first few operators may have five times as many, since the
+/// names of templates and kernels often differ only far from their beginning.
+const LONGEST_NAME: usize = 120;
+const WITH_LONG_NAMES: usize = 200;
 
 /// What time on the path went to, at the grain that charts show.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Part {
+pub(crate) enum Part {
     Waiting,
     Messages,
     /// Work, or a gap, outside every operator.
@@ -38,6 +41,16 @@ impl Part {
             None if charge.link().is_some() => Self::Messages,
             None if charge.activity() == ActivityType::Waiting => Self::Waiting,
             None => Self::Unowned,
+        }
+    }
+
+    /// What it is called in a sentence.
+    pub fn title(self, catalog: &Catalog) -> String {
+        match self {
+            Self::Waiting => "waiting for input".into(),
+            Self::Messages => "the flight of messages".into(),
+            Self::Unowned => format!("time outside any {}", catalog.engine.operator),
+            Self::Operator(id) => catalog.title(id.0),
         }
     }
 }
@@ -58,8 +71,12 @@ pub(super) struct Operators {
 struct Operator {
     id: Id,
     name: String,
+    /// The label that the commands print, with the operator's own name in full.
+    title: String,
     parent: Option<Id>,
-    role: Role,
+    anonymous: bool,
+    /// Whether other operators lie inside it.
+    has_members: bool,
     path_ns: u64,
     participation: f64,
     busy_ns: u64,
@@ -88,8 +105,12 @@ impl Operators {
                 kept.extend(catalog.ancestors(id).chain([id]));
             }
         }
+        let scopes: BTreeSet<_> = catalog.operators.values().filter_map(|it| it.parent).collect();
         let operators: Vec<_> = (all.iter().filter(|id| kept.contains(id)).enumerate())
-            .map(|(rank, &id)| Operator::new(profile, id, rank < DETAILED))
+            .map(|(rank, &id)| Operator {
+                has_members: scopes.contains(&id),
+                ..Operator::new(profile, id, rank)
+            })
             .collect();
         let channels: BTreeSet<_> = (catalog.channels.values())
             .filter(|channel| kept.contains(&channel.from) && kept.contains(&channel.to))
@@ -112,15 +133,18 @@ impl Operators {
 }
 
 impl Operator {
-    fn new(profile: &Profile, id: u64, detailed: bool) -> Self {
-        let catalog = &profile.catalog;
+    fn new(profile: &Profile, id: u64, rank: usize) -> Self {
+        let (catalog, detailed) = (&profile.catalog, rank < DETAILED);
+        let longest = if rank < WITH_LONG_NAMES { 5 * LONGEST_NAME } else { LONGEST_NAME };
+        let name = without_middle(&printable(&catalog.name(id)), longest);
         // An operator that lies inside itself is shown in no scope.
         let in_a_loop = catalog.ancestors(id).any(|scope| scope == id);
         let named = Self {
             id: Id(id),
-            name: shorten(&printable(&catalog.name(id)), LONGEST_NAME),
+            title: catalog.title(id).replacen(&short(&catalog.name(id)), &name, 1),
+            name,
             parent: catalog.ancestors(id).next().filter(|_| !in_a_loop).map(Id),
-            role: catalog.role(id),
+            anonymous: !catalog.is_telling(id),
             ..Self::default()
         };
         let Some(facts) = profile.operators.get(&id) else { return named };
@@ -148,4 +172,14 @@ impl Operator {
             ..named
         }
     }
+}
+
+/// The two ends of `text`, in at most `most` characters.
+fn without_middle(text: &str, most: usize) -> String {
+    let length = text.chars().count();
+    if length <= most {
+        return text.into();
+    }
+    let (head, tail) = (text.chars().take(most / 2), text.chars().skip(length + 1 - most / 2));
+    head.chain(['…']).chain(tail).collect()
 }

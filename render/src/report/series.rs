@@ -4,8 +4,6 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use serde::Serialize;
-use tautline_analysis::catalog::Catalog;
-use tautline_analysis::profile::slowness;
 use tautline_pag::Window;
 
 use super::Id;
@@ -23,6 +21,31 @@ pub struct Series {
     joined: u32,
 }
 
+/// A window's place in the run.
+#[derive(Clone, Copy, PartialEq, Serialize)]
+pub(crate) struct Bounds {
+    pub epoch: Option<Id>,
+    pub start_ns: u64,
+    pub end_ns: u64,
+    pub latency_ns: Option<u64>,
+}
+
+impl Bounds {
+    pub fn of(window: &Window) -> Self {
+        let Window { epoch, start_ns, end_ns, latency_ns, .. } = *window;
+        Self { epoch: epoch.map(Id), start_ns, end_ns, latency_ns }
+    }
+
+    pub fn length_ns(&self) -> u64 {
+        self.end_ns - self.start_ns
+    }
+
+    /// Its latency, or its length where that is not known.
+    pub fn slowness(&self) -> u64 {
+        self.latency_ns.unwrap_or(self.length_ns())
+    }
+}
+
 #[derive(Clone, Serialize)]
 struct Bucket {
     count: u64,
@@ -30,30 +53,20 @@ struct Bucket {
     last: Option<Id>,
     start_ns: u64,
     end_ns: u64,
+    /// The sum of the windows' lengths. A stall between them does not count.
+    length_ns: u64,
     /// The sum of the latencies that are known, and how many are.
     latency_ns: u64,
     latencies: u64,
-    slowest: Slowest,
+    slowest: Bounds,
     #[serde(skip)]
     path: BTreeMap<Part, u64>,
-}
-
-#[derive(Clone, Copy, Serialize)]
-struct Slowest {
-    epoch: Option<Id>,
-    start_ns: u64,
-    end_ns: u64,
-    /// Its latency, or else its length.
-    ns: u64,
 }
 
 #[derive(Serialize)]
 pub(super) struct Bar {
     #[serde(flatten)]
     bucket: Bucket,
-    /// What the engine calls the slowest epoch, if it has a name of its own.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    name: Option<String>,
     /// The largest parts of the windows' own paths, summed.
     parts: Vec<(Part, u64)>,
 }
@@ -61,16 +74,17 @@ pub(super) struct Bar {
 impl Series {
     /// Takes the next window.
     pub fn add(&mut self, window: &Window) {
-        let (epoch, start_ns, end_ns) = (window.epoch.map(Id), window.start_ns, window.end_ns);
+        let bounds @ Bounds { epoch, start_ns, end_ns, .. } = Bounds::of(window);
         let next = Bucket {
             count: 1,
             first: epoch,
             last: epoch,
             start_ns,
             end_ns,
+            length_ns: bounds.length_ns(),
             latency_ns: window.latency_ns.unwrap_or(0),
             latencies: window.latency_ns.is_some().into(),
-            slowest: Slowest { epoch, start_ns, end_ns, ns: slowness(window) },
+            slowest: bounds,
             path: BTreeMap::new(),
         };
         match self.buckets.last_mut() {
@@ -98,22 +112,17 @@ impl Series {
         self.joined += 1;
     }
 
-    /// For each bar, where its slowest window starts and how slow that was.
-    pub(super) fn slowest(&self) -> impl Iterator<Item = (u64, u64)> + '_ {
-        self.buckets.iter().map(|bucket| (bucket.slowest.start_ns, bucket.slowest.ns))
+    /// Each bar's slowest window.
+    pub(super) fn slowest(&self) -> impl Iterator<Item = Bounds> + '_ {
+        self.buckets.iter().map(|bucket| bucket.slowest)
     }
 
-    pub(super) fn bars(&self, catalog: &Catalog) -> Vec<Bar> {
+    pub(super) fn bars(&self) -> Vec<Bar> {
         let bar = |bucket: &Bucket| {
             let mut parts: Vec<_> = bucket.path.iter().map(|(&part, &ns)| (part, ns)).collect();
             parts.sort_by_key(|part| Reverse(part.1));
             parts.truncate(MOST_PARTS);
-            let named = bucket.slowest.epoch.filter(|epoch| catalog.epochs.contains_key(&epoch.0));
-            Bar {
-                bucket: Bucket { path: BTreeMap::new(), ..*bucket },
-                name: named.map(|epoch| catalog.epoch(epoch.0)),
-                parts,
-            }
+            Bar { bucket: Bucket { path: BTreeMap::new(), ..*bucket }, parts }
         };
         self.buckets.iter().map(bar).collect()
     }
@@ -122,10 +131,11 @@ impl Series {
 impl Bucket {
     fn join(&mut self, next: Self) {
         self.count += next.count;
+        self.length_ns += next.length_ns;
         (self.last, self.end_ns) = (next.last, next.end_ns);
         self.latency_ns = self.latency_ns.saturating_add(next.latency_ns);
         self.latencies += next.latencies;
-        if next.slowest.ns > self.slowest.ns {
+        if next.slowest.slowness() > self.slowest.slowness() {
             self.slowest = next.slowest;
         }
         next.path.into_iter().for_each(|(part, ns)| *self.path.entry(part).or_default() += ns);

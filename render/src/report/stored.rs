@@ -6,6 +6,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use tautline_analysis::findings::{Advice, scenario, speed_up};
 use tautline_analysis::profile::Profile;
+use tautline_analysis::select;
 use tautline_analysis::spool::Spool;
 use tautline_analysis::stored::Session;
 use tautline_pag::{Graph, Hindsight, Output, Prediction, Scenario};
@@ -14,7 +15,8 @@ use super::picker::{Picker, edges};
 use super::{Curve, Id, Page, Series};
 
 /// The most edges whose graph is put on disk for the backward pass that finds slack. In a larger
-/// run, slack is found within the stretch of the graph that holds the window.
+/// run, slack is found within the stretch of the graph that holds the window, and only the pieces
+/// of a long epoch wait on disk.
 const MOST_SPOOLED: u64 = 5_000_000;
 const CURVES: usize = 5;
 /// The least share of the path for which an operator gets a curve.
@@ -36,49 +38,63 @@ impl Page {
             .filter(|(_, facts)| profile.share(facts.total.path_ns) >= LEAST_SHARE)
             .map(|(id, _)| id)
             .collect();
-        let faster = |id, saved: f64| scenario(&profile, vec![speed_up([id], 1.0 / (1.0 - saved))]);
-        let scenarios = top.iter().flat_map(|&id| SAVED.map(|saved| faster(id, saved))).collect();
-        let mut picker = Picker::new(&profile, &series);
-        let predictions = replay_and_pick(session, &profile, scenarios, &mut picker)?;
+        let mut scenarios = Vec::new();
+        for id in &top {
+            // The command beside a curve selects its operators in the same way.
+            let operators = select::operators(&profile, &id.to_string())?;
+            let faster = |saved: f64| speed_up(operators.clone(), 1.0 / (1.0 - saved));
+            scenarios.extend(SAVED.map(|saved| scenario(&profile, vec![faster(saved)])));
+        }
+        let (predictions, timelines) = replay_and_pick(session, &profile, &series, scenarios)?;
 
         for (&operator, predictions) in top.iter().zip(predictions.chunks(SAVED.len())) {
             let points = SAVED.into_iter().zip(predictions.iter().map(|p| p.duration_ns)).collect();
             page.curves.push(Curve { operator: Id(operator), points });
         }
         let config = &session.config;
-        let to_the_end = *config.epochs.end() == u64::MAX && *config.times.end() == u64::MAX;
-        page.add_timelines(picker.timelines.into_values().map(|mut timeline| {
-            timeline.slack_until_ns.take_if(|until| to_the_end && *until == profile.summary.end_ns);
+        page.goes_on = *config.epochs.end() != u64::MAX || *config.times.end() != u64::MAX;
+        if !session.is_narrowed() && profile.window_ns.is_none() {
+            page.epochs = page.windows.max(profile.catalog.epochs.len() as u64);
+        }
+        let end_of_run = (!page.goes_on).then_some(profile.summary.end_ns);
+        page.add_timelines(timelines.finish().map(|mut timeline| {
+            timeline.slack_until_ns.take_if(|until| Some(*until) == end_of_run);
             Arc::new(timeline)
         }));
         Ok((page, profile))
     }
 }
 
-/// Replays `scenarios`, and shows `picker` the graphs with their slack.
+/// Replays `scenarios`, and shows a picker the graphs with their slack.
 fn replay_and_pick(
     session: &Session,
     profile: &Profile,
+    series: &Series,
     scenarios: Vec<Scenario>,
-    picker: &mut Picker,
-) -> Result<Vec<Prediction>> {
+) -> Result<(Vec<Prediction>, Picker)> {
     let mut config = session.config.clone();
-    (config.explain, config.keep_graph, config.scenarios) = (false, true, scenarios);
-    let mut spool = (edges(profile) <= MOST_SPOOLED).then(Spool::<Graph>::new).transpose()?;
+    (config.explain, config.scenarios) = (false, scenarios);
+    (config.keep_graph, config.graph_in_pieces) = (true, true);
+    let spools_all = edges(profile) <= MOST_SPOOLED;
+    let (mut picker, mut spool) =
+        (Picker::new(profile, series, spools_all), Spool::<Graph>::new()?);
     let summary = session.pass(&config, |output| {
-        match (output, &mut spool) {
-            (Output::Graph(graph), Some(spool)) => spool.push(&graph)?,
-            (Output::Graph(graph), None) if picker.wants(&graph) => {
-                picker.pick(&graph, &Hindsight::default().look_back(&graph), graph.end_ns());
-            }
-            _ => {}
+        let Output::Graph(graph) = output else { return Ok(()) };
+        picker.follow(&graph);
+        if spools_all || picker.wants_a_piece(&graph) {
+            spool.push(&graph)?;
+        } else if picker.wants(&graph) {
+            picker.pick(&graph, &Hindsight::default().look_back(&graph), graph.end_ns());
         }
         Ok(())
     })?;
-    let mut hindsight = Hindsight::default();
-    for graph in spool.map(Spool::backwards).transpose()?.into_iter().flatten() {
+    let (mut hindsight, mut reached, mut until) = (Hindsight::default(), None, 0);
+    for graph in spool.backwards()? {
         let graph = graph?;
-        picker.pick(&graph, &hindsight.look_back(&graph), profile.summary.end_ns);
+        if reached.replace(graph.start_ns()) != Some(graph.end_ns()) {
+            (hindsight, until) = (Hindsight::default(), graph.end_ns());
+        }
+        picker.pick(&graph, &hindsight.look_back(&graph), until);
     }
-    Ok(summary.predictions)
+    Ok((summary.predictions, picker))
 }

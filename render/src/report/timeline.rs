@@ -1,207 +1,236 @@
 //! One window of the graph as the page draws it, thinned to a given number of marks.
+//!
+//! A long epoch comes in pieces, and a whole run in many windows. A [`Builder`] takes them one at a
+//! time and thins as it goes, so its memory depends only on the number of marks.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BinaryHeap};
+use std::collections::BTreeMap;
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use serde::Serialize;
-use tautline_logformat::ActivityType;
-use tautline_pag::{Charge, Edge, Graph, Place, Verdicts};
+use tautline_pag::{Edge, Graph, Place, Verdicts};
 
-use super::Id;
-use super::spans::{Kind, Merger, Span};
+use super::activations::{Continuations, Extent, key};
+use super::arrows::{Arrow, Arrows, Visit, Visits};
+use super::spans::{Mark, Merger, Span};
+use super::{Bounds, Id};
 
 const MOST_LANES: usize = 256;
+/// A worker that only waits throughout a window gets a lane while there are fewer than this.
+const FEW_LANES: usize = 32;
 
-/// The same values as in `run.js`.
-mod flag {
-    pub const ON_PATH: u8 = 1;
-    pub const WORK: u8 = 2;
-    pub const BLOCKED: u8 = 4;
-    pub const WAKES: u8 = 8;
-}
-
-/// One window's edges. The times of its marks count from its start, and are cut off there.
+/// One window's edges. The times of its marks count from its start.
 #[derive(Serialize)]
 pub struct Timeline {
-    epoch: Option<Id>,
-    start_ns: u64,
-    end_ns: u64,
+    #[serde(flatten)]
+    window: Bounds,
     /// Where slack stops counting, if the run goes on after that.
-    pub slack_until_ns: Option<u64>,
+    pub(super) slack_until_ns: Option<u64>,
     /// Neighbouring edges shorter than this were merged. Zero if none were.
     resolution_ns: u64,
     lanes: Vec<Lane>,
     lanes_left_out: usize,
     arrows: Vec<Arrow>,
     arrows_left_out: usize,
-    /// The window's own path: each worker that it visits, from when and until when.
-    path: Vec<(Id, u64, u64)>,
+    /// The window's own path.
+    path: Vec<Visit>,
 }
 
 #[derive(Serialize)]
 struct Lane {
     worker: Id,
-    /// They follow one another without a gap. After the last, the worker is idle.
-    spans: Vec<Span>,
-}
-
-/// Sent, arrived, sender, receiver, activity, flags, records and slack.
-#[derive(PartialEq, Eq, PartialOrd, Ord, Serialize)]
-struct Arrow(u64, u64, Id, Id, u8, u8, u64, Option<u64>);
-
-/// One window of a graph, and what is known of its edges.
-struct Reader<'a> {
-    graph: &'a Graph,
-    window: usize,
-    start: u64,
-    on_path: HashSet<Place>,
-    slack: Option<&'a Verdicts>,
+    /// They cover the window without a gap.
+    spans: Vec<Mark>,
 }
 
 impl Timeline {
-    /// Window number `window` of `graph`, in about `marks` spans and arrows at most. Each takes
-    /// some 30 bytes.
-    ///
-    /// # Panics
-    ///
-    /// If the graph has no such window.
-    pub fn new(graph: &Graph, window: usize, slack: Option<&Verdicts>, marks: usize) -> Self {
-        let (epoch, start, end) = graph.windows().nth(window).expect("the graph has the window");
-        let path = graph.path(window);
-        let on_path = path.iter().map(|edge| edge.place).collect();
-        let reader = Reader { graph, window, start, on_path, slack };
-        let (workers, lanes_left_out) = reader.workers();
+    /// `window`, which is number `index` of `graph`, with no slack and in about `marks` spans and
+    /// arrows at most.
+    pub(crate) fn of(window: Bounds, graph: &Graph, index: usize, marks: usize) -> Self {
+        let mut builder = Builder::new(window, marks);
+        builder.add(&Piece { graph, index, path: graph.path(index), slack: None });
+        builder.finish(&Continuations::default())
+    }
+}
 
-        let (mut resolution_ns, length) = (0, end - start);
-        let count = |lanes: &[Lane]| lanes.iter().map(|lane| lane.spans.len()).sum::<usize>();
-        let mut lanes = reader.lanes(&workers, 0);
-        while count(&lanes) > marks * 3 / 4 && resolution_ns < length {
-            resolution_ns = (resolution_ns * 2).max(length / 4 / marks.max(1) as u64).max(1);
-            lanes = reader.lanes(&workers, resolution_ns);
+/// Window number `index` of `graph`, as a part of a timeline.
+pub(super) struct Piece<'a> {
+    pub graph: &'a Graph,
+    pub index: usize,
+    /// The edges of the timeline's path in it, earliest first.
+    pub path: Vec<Edge>,
+    pub slack: Option<&'a Verdicts>,
+}
+
+impl Piece<'_> {
+    fn edges(&self) -> impl Iterator<Item = Edge> + '_ {
+        self.graph.edges(self.index)
+    }
+
+    fn slack_ns(&self, edge: &Edge) -> Option<u64> {
+        self.slack?.slack_ns(edge.place)
+    }
+}
+
+/// A lane that is being built.
+#[derive(Default)]
+struct Row {
+    /// The latest first.
+    spans: Vec<Span>,
+    on_path: bool,
+    work_ns: u64,
+}
+
+pub(super) struct Builder {
+    window: Bounds,
+    marks: usize,
+    resolution_ns: u64,
+    rows: BTreeMap<u64, Row>,
+    arrows: Arrows,
+    visits: Visits,
+}
+
+impl Builder {
+    pub fn new(window: Bounds, marks: usize) -> Self {
+        let arrows = Arrows::new(window.start_ns, marks);
+        let visits = Visits::new(window.start_ns, marks / 4);
+        Self { window, marks, resolution_ns: 0, rows: BTreeMap::new(), arrows, visits }
+    }
+
+    /// Takes the piece that ends where the previous one starts.
+    pub fn add(&mut self, piece: &Piece<'_>) {
+        let on_path: HashSet<_> = piece.path.iter().map(|edge| edge.place).collect();
+        piece.path.iter().rev().for_each(|edge| self.visits.add(edge));
+        let mut lanes = loop {
+            match self.spans(piece, &on_path) {
+                Some(lanes) => break lanes,
+                None => self.coarsen(),
+            }
+        };
+
+        // Only the activations that still have a span of their own need their pieces summed.
+        let keys = lanes.iter().flat_map(|(id, spans)| spans.iter().filter_map(|it| it.key(*id)));
+        let mut wholes: HashMap<_, _> = keys.map(|key| (key, Extent::default())).collect();
+        for edge in piece.edges() {
+            let is_on_path = on_path.contains(&edge.place);
+            let Some(worker) = edge.charge.worker() else {
+                self.arrows.add(&edge, is_on_path, piece.slack_ns(&edge));
+                continue;
+            };
+            let row = self.rows.entry(worker).or_default();
+            row.on_path |= is_on_path;
+            row.work_ns += if edge.work { edge.end_ns - edge.start_ns } else { 0 };
+            if let Some(whole) = key(&edge).and_then(|key| wholes.get_mut(&key)) {
+                whole.add(Extent::of(&edge));
+            }
         }
-        let room = marks.saturating_sub(count(&lanes));
-        let (arrows, arrows_left_out) = reader.arrows(&workers, room);
-        Self {
-            epoch: epoch.map(Id),
-            start_ns: start,
-            end_ns: end,
+        let start_ns = piece.graph.windows().nth(piece.index).map_or(0, |window| window.1);
+        for (worker, spans) in &mut lanes {
+            for span in spans.iter_mut() {
+                if let Some(key) = span.key(*worker) {
+                    (span.whole, span.is_counted_from_start) = (wholes[&key], key.2 >= start_ns);
+                }
+            }
+            self.rows.entry(*worker).or_default().spans.extend(spans.iter().rev());
+        }
+        self.thin();
+    }
+
+    pub fn finish(mut self, later: &Continuations) -> Timeline {
+        let Bounds { start_ns, end_ns, .. } = self.window;
+        let idle = later.idle_over(end_ns).iter();
+        let idle: BTreeMap<_, _> = idle.filter_map(|it| Some((it.charge.worker()?, it))).collect();
+        for &worker in idle.keys() {
+            if self.rows.len() < FEW_LANES {
+                self.rows.entry(worker).or_default();
+            }
+        }
+        let lanes_left_out = self.keep_most_involved();
+        self.merge_again();
+        self.thin();
+
+        let lane = |(&worker, row): (&u64, &Row)| {
+            let (mut spans, mut time) = (Vec::with_capacity(row.spans.len() + 2), start_ns);
+            let covered = start_ns + row.spans.iter().map(|span| span.ns).sum::<u64>();
+            let last = idle.get(&worker).map(|it| (it.start_ns.clamp(covered, end_ns), *it));
+            let unknown = Span::idle(last.map_or(end_ns, |last| last.0).saturating_sub(covered));
+            let last = last.map(|(from, edge)| Span::new(edge, end_ns - from, false, None));
+            let rest = [unknown].into_iter().chain(last).filter(|span| span.ns > 0);
+            for span in row.spans.iter().rev().copied().chain(rest) {
+                let continued = span.key(worker).and_then(|key| later.work(&key));
+                spans.push(span.mark(time, start_ns, continued));
+                time += span.ns;
+            }
+            Lane { worker: Id(worker), spans }
+        };
+        let lanes = self.rows.iter().map(lane).collect();
+        let room = self.marks.saturating_sub(self.count());
+        let (arrows, arrows_left_out) = self.arrows.finish(room, |id| self.rows.contains_key(&id));
+        Timeline {
+            window: self.window,
             slack_until_ns: None,
-            resolution_ns,
+            resolution_ns: self.resolution_ns,
             lanes,
             lanes_left_out,
             arrows,
             arrows_left_out,
-            path: reader.visits(&path, marks / 4),
+            path: self.visits.finish(),
         }
     }
-}
 
-impl Reader<'_> {
-    fn times(&self, edge: &Edge) -> (u64, u64) {
-        (edge.start_ns.saturating_sub(self.start), edge.end_ns.saturating_sub(self.start))
-    }
-
-    fn flags(&self, edge: &Edge) -> u8 {
-        let set = |is: bool, flag: u8| if is { flag } else { 0 };
-        set(self.on_path.contains(&edge.place), flag::ON_PATH)
-            | set(edge.work, flag::WORK)
-            | set(edge.blocked, flag::BLOCKED)
-            | set(edge.wakes, flag::WAKES)
-    }
-
-    fn slack(&self, edge: &Edge) -> Option<u64> {
-        self.slack?.slack_ns(edge.place)
-    }
-
-    /// The workers to show, in order, and how many others did something. Those on the path come
-    /// first, and then the busiest.
-    fn workers(&self) -> (Vec<u64>, usize) {
-        let mut weights = BTreeMap::<u64, (bool, u64)>::new();
-        for edge in self.graph.edges(self.window) {
-            if let Some(worker) = edge.charge.worker() {
-                let weight = weights.entry(worker).or_default();
-                weight.0 |= self.on_path.contains(&edge.place);
-                weight.1 += if edge.work { edge.end_ns - edge.start_ns } else { 0 };
+    /// Each worker's spans in `piece`, or `None` if the present resolution makes too many.
+    fn spans(&self, piece: &Piece<'_>, on_path: &HashSet<Place>) -> Option<Vec<(u64, Vec<Span>)>> {
+        let (mut lanes, mut count) = (Vec::<(u64, Merger)>::new(), 0);
+        for edge in piece.edges() {
+            let Some(worker) = edge.charge.worker() else { continue };
+            if lanes.last().is_none_or(|last| last.0 != worker) {
+                count += lanes.last().map_or(0, |last| last.1.count());
+                lanes.push((worker, Merger::new(self.resolution_ns)));
+            }
+            let (workers, (_, merger)) = (lanes.len(), lanes.last_mut()?);
+            let ns = edge.end_ns.saturating_sub(edge.start_ns.max(self.window.start_ns));
+            merger.add(Span::new(&edge, ns, on_path.contains(&edge.place), piece.slack_ns(&edge)));
+            if self.is_crowded(count + merger.count(), workers) {
+                return None;
             }
         }
-        let mut workers: Vec<_> = weights.keys().copied().collect();
-        workers.sort_by_key(|worker| Reverse(weights[worker]));
-        workers.truncate(MOST_LANES);
-        workers.sort_unstable();
-        let left_out = weights.len() - workers.len();
-        (workers, left_out)
+        Some(lanes.into_iter().map(|(worker, merger)| (worker, merger.finish())).collect())
     }
 
-    fn lanes(&self, workers: &[u64], resolution: u64) -> Vec<Lane> {
-        let mut lanes: Vec<_> = workers.iter().map(|_| Merger::new(resolution)).collect();
-        for edge in self.graph.edges(self.window) {
-            let Charge::Local { worker, activity, operator } = edge.charge else { continue };
-            let Ok(lane) = workers.binary_search(&worker) else { continue };
-            let (start, end) = self.times(&edge);
-            lanes[lane].add(Span {
-                kind: Kind { activity: activity as u8, operator, flags: self.flags(&edge) },
-                ns: end - start,
-                records: edge.records,
-                slack_ns: self.slack(&edge),
-                activities: 1,
-            });
-        }
-        let lane =
-            |(&worker, merger): (&u64, Merger)| Lane { worker: Id(worker), spans: merger.finish() };
-        workers.iter().zip(lanes).map(lane).collect()
+    /// Whether `spans` are too many. Lanes that will be left out do not use up the others' marks.
+    fn is_crowded(&self, spans: usize, workers: usize) -> bool {
+        spans > self.marks * 3 / 4 * workers.div_ceil(MOST_LANES)
+            && self.resolution_ns < self.window.length_ns()
     }
 
-    /// At most `room` messages, and how many are left out. Those on the path come first, then
-    /// wakers, then data, each with the longest flights first.
-    fn arrows(&self, workers: &[u64], room: usize) -> (Vec<Arrow>, usize) {
-        let (mut kept, mut all) = (BinaryHeap::new(), 0);
-        for edge in self.graph.edges(self.window) {
-            let Charge::Message { activity, from, to } = edge.charge else { continue };
-            all += 1;
-            if [from, to].iter().all(|worker| workers.binary_search(worker).is_ok()) {
-                let ((sent, arrived), flags) = (self.times(&edge), self.flags(&edge));
-                let is_data = activity == ActivityType::DataMessage;
-                let rank = (flags & flag::ON_PATH, edge.wakes, is_data, arrived - sent);
-                let (kind, slack) = (activity as u8, self.slack(&edge));
-                let arrow =
-                    Arrow(sent, arrived, Id(from), Id(to), kind, flags, edge.records, slack);
-                kept.push((Reverse(rank), arrow));
-                if kept.len() > room {
-                    kept.pop();
-                }
-            }
-        }
-        let mut arrows: Vec<_> = kept.into_iter().map(|(_, arrow)| arrow).collect();
-        arrows.sort_unstable();
-        let left_out = all - arrows.len();
-        (arrows, left_out)
+    fn coarsen(&mut self) {
+        let finest = self.window.length_ns() / 4 / self.marks.max(1) as u64;
+        self.resolution_ns = (self.resolution_ns * 2).max(finest).max(1);
     }
 
-    /// The longest `most` of the path's stays on one worker.
-    fn visits(&self, path: &[Edge], most: usize) -> Vec<(Id, u64, u64)> {
-        let mut visits: Vec<(Id, u64, u64)> = Vec::new();
-        for edge in path {
-            let (start, end) = self.times(edge);
-            let stays = match edge.charge {
-                Charge::Local { worker, .. } => vec![(Id(worker), start, end)],
-                Charge::Message { from, to, .. } => {
-                    vec![(Id(from), start, start), (Id(to), end, end)]
-                }
-                Charge::Skipped => Vec::new(),
-            };
-            for stay in stays {
-                match visits.last_mut() {
-                    Some(last) if last.0 == stay.0 => last.2 = stay.2,
-                    _ => visits.push(stay),
-                }
-            }
+    fn count(&self) -> usize {
+        self.rows.values().map(|row| row.spans.len()).sum()
+    }
+
+    fn merge_again(&mut self) {
+        for row in self.rows.values_mut() {
+            row.spans = Merger::merge(&row.spans, self.resolution_ns);
         }
-        if visits.len() > most {
-            visits.sort_by_key(|visit| Reverse(visit.2 - visit.1));
-            visits.truncate(most.max(1));
-            visits.sort_by_key(|visit| (visit.1, visit.2));
+    }
+
+    fn thin(&mut self) {
+        while self.is_crowded(self.count(), self.rows.len()) {
+            self.coarsen();
+            self.merge_again();
         }
-        visits
+    }
+
+    /// Keeps the workers on the path, and then the busiest. Returns how many others there were.
+    fn keep_most_involved(&mut self) -> usize {
+        let mut rows: Vec<_> = std::mem::take(&mut self.rows).into_iter().collect();
+        rows.sort_by_key(|(_, row)| Reverse((row.on_path, row.work_ns)));
+        let left_out = rows.drain(rows.len().min(MOST_LANES)..).count();
+        self.rows = rows.into_iter().collect();
+        left_out
     }
 }

@@ -1,4 +1,4 @@
-//! The workers, who waited for whom, and how their clocks were corrected.
+//! The workers, and who waited for whom.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
@@ -13,7 +13,6 @@ use super::Id;
 const MOST_WORKERS: usize = 2048;
 /// The most rows of the matrix of waits.
 const MOST_IN_MATRIX: usize = 40;
-const MOST_SHIFTS: usize = 16;
 
 #[derive(Serialize)]
 pub(super) struct Workers {
@@ -29,9 +28,6 @@ pub(super) struct Workers {
     /// How long all workers together were blocked, and how much of that behind messages in flight.
     blocked_ns: u64,
     in_flight_ns: u64,
-    /// The largest first.
-    shifts: Vec<Shift>,
-    shifts_left_out: usize,
 }
 
 #[derive(Serialize)]
@@ -43,15 +39,6 @@ struct Worker {
     participation: f64,
     busy_ns: u64,
     caused_waiting_ns: u64,
-}
-
-#[derive(Serialize)]
-struct Shift {
-    host: Option<String>,
-    /// The first of the workers that read this clock, and how many do.
-    worker: Option<Id>,
-    workers: usize,
-    offset_ns: i64,
 }
 
 impl Workers {
@@ -86,8 +73,6 @@ impl Workers {
             .filter(|wait| wait.1.iter().chain([&wait.0]).all(|worker| waiters.contains(worker)))
             .collect();
 
-        let mut shifts = shifts(profile);
-        let shifts_left_out = shifts.drain(shifts.len().min(MOST_SHIFTS)..).count();
         Self {
             worker_count: profile.workers.len(),
             drivers: catalog.drivers(),
@@ -96,8 +81,6 @@ impl Workers {
             waits,
             blocked_ns: caused.values().fold(0, |sum, &ns| sum.saturating_add(ns)),
             in_flight_ns: caused.get(&None).copied().unwrap_or(0),
-            shifts,
-            shifts_left_out,
         }
     }
 }
@@ -114,18 +97,4 @@ fn most_involved(workers: &[Worker], waits: &[Wait]) -> BTreeSet<Id> {
     let mut ids: Vec<_> = workers.iter().map(|worker| worker.id).collect();
     ids.sort_by_key(|worker| Reverse(involved.get(&worker.0)));
     ids.into_iter().take(MOST_IN_MATRIX).collect()
-}
-
-/// The clocks that were moved, the furthest first.
-fn shifts(profile: &Profile) -> Vec<Shift> {
-    let mut shifts: Vec<_> = (profile.shifts.iter().filter(|shift| shift.offset_ns != 0))
-        .map(|shift| Shift {
-            host: shift.host.as_deref().map(short),
-            worker: shift.workers.first().copied().map(Id),
-            workers: shift.workers.len(),
-            offset_ns: shift.offset_ns,
-        })
-        .collect();
-    shifts.sort_by_key(|shift| Reverse(shift.offset_ns.unsigned_abs()));
-    shifts
 }

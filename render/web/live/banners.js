@@ -1,12 +1,10 @@
-// What is happening now, above the page: the stretch on show, a stall, and the alerts.
+// What is happening now, above the page: the stretch on show, a moved bottleneck, and the notices.
 
-import { button, fill, h, keepingFocus } from "#web/dom.js";
-import { duration } from "#web/format.js";
+import { button, fill, h } from "#web/dom.js";
+import { banner, notices, stretchOf } from "#web/notices.js";
 
-/** @import { Alert, State, View } from "./main.js" */
-
-/** The most alerts that get a banner. The list has the rest. */
-const MOST_BANNERS = 3;
+/** @import { Incident } from "#web/model.js" */
+/** @import { State, View } from "./main.js" */
 
 /**
  * Fills `root`, and returns what brings it up to date.
@@ -15,63 +13,32 @@ const MOST_BANNERS = 3;
  * @param {(view: Partial<View>) => void} change
  */
 export function banners(root, state, change) {
-  // These change all the time, which a screen reader must not keep saying.
-  const quiet = { "aria-live": "off", class: "note", style: "margin-top: 16px" };
-  const [stretch, urgent] = [h("p", { id: "stretch", ...quiet }), h("div")];
-  const [count, list] = [h("summary", { style: "cursor: pointer" }), h("ol", { reversed: "" })];
-  const log = h("details", { id: "alerts", ...quiet, style: "margin-top: 4px" }, count, list);
-  fill(root, stretch, log, urgent);
-  let drawn = "";
+  // These two change all the time, which a screen reader must not keep saying.
+  const [stretch, moved] = [
+    h("p", { id: "stretch", class: "note", "aria-live": "off" }),
+    h("div", { "aria-live": "off" }),
+  ];
+  const silence = banner("alert", "Tautline is not answering", "This is the last that it showed. Save still works.");
 
-  /** @param {Alert} alert */
-  const evidence = ({ id, fired_ns }) =>
-    button(
-      `alert ${id}`,
-      () => change({ until: fired_ns }),
-      { style: "height: 22px; margin-left: 8px" },
-      "Rewind to it",
-    );
+  const isKept = (/** @type {Incident} */ { fired_ns }) =>
+    !state.silent && state.data.kept !== null && fired_ns >= Math.max(state.data.kept[0], state.view.from);
+  /** @param {Incident} incident */
+  const rewind = (incident) =>
+    isKept(incident)
+      ? button(`rewind ${incident.rule} ${incident.id}`, () => change({ until: incident.fired_ns }), {}, "Rewind to it")
+      : " That time is not in the history.";
 
-  /** @param {Alert} alert */
-  function entry(alert) {
-    const end = alert.resolved_ns === null ? "still firing" : `resolved at ${duration(alert.resolved_ns)}`;
-    const text = `${alert.rule}: fired at ${duration(alert.fired_ns)}, ${end}. ${alert.message}`;
-    return h("li", { style: "margin-top: 4px" }, text, evidence(alert));
-  }
+  fill(root, stretch);
+  const drawNotices = notices(root, rewind);
+  root.append(silence, moved);
 
   return () => {
-    const { data, gone, view } = state;
-    stretch.textContent = describe(state);
-    const alerts = data.alerts.filter((alert) => alert.resolved_ns === null || alert.resolved_ns > view.from);
-    const key = JSON.stringify([gone, data.stall, alerts]);
-    if (key === drawn) return;
-    drawn = key;
-    const firing = alerts.filter((alert) => alert.resolved_ns === null);
-    log.hidden = alerts.length === 0;
-    count.textContent = `Alerts: ${firing.length} firing, ${alerts.length - firing.length} resolved`;
-    keepingFocus(() => {
-      fill(list, alerts.map(entry));
-      fill(
-        urgent,
-        gone && banner("warning", "Tautline has stopped", "This is the last that it showed."),
-        !gone && data.stall && banner("warning", "Stalled", data.stall),
-        firing.slice(0, MOST_BANNERS).map((alert) => banner("alert", `Alert: ${alert.rule}`, alert.message)),
-      );
-    });
+    const { data, page, silent, view } = state;
+    const mode = silent ? "Not answering" : view.until !== null ? "Paused" : data.ending ? "Ended" : "Live";
+    const nothing = data.ending || silent ? "No window closed." : "Waiting for a window to close.";
+    stretch.textContent = page ? `${mode}: ${stretchOf(page)}` : nothing;
+    silence.hidden = !silent;
+    fill(moved, mode === "Live" && data.moved && banner("", "The bottleneck has moved", data.moved));
+    drawNotices(data, [...data.alerts, ...data.stalls].map(isKept));
   };
-}
-
-/**
- * @param {string} kind
- * @param {string} title
- * @param {string} text
- */
-const banner = (kind, title, text) => h("div", { class: `banner ${kind}` }, h("h2", {}, title), h("p", {}, text));
-
-/** @param {State} state */
-function describe({ view, data: { page }, gone }) {
-  if (!page) return view.until === null ? "Waiting for a window to close." : "That part of the run is no longer kept.";
-  const times = `${duration(page.start_ns)} to ${duration(page.start_ns + page.duration_ns)}`;
-  const mode = gone ? "Ended" : view.until === null ? "Live" : "Paused";
-  return `${mode}: ${times} of the run. The path is the sum of the ${page.words.window[1]}' own paths.`;
 }

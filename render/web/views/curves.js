@@ -1,6 +1,7 @@
 // What-if curves: the replayed run's length as each of the top operators gets faster.
 
 import { axisStyle, timeAxis } from "#web/chart.js";
+import { command } from "#web/commands.js";
 import { fill, h, heading, palette } from "#web/dom.js";
 import { change, duration } from "#web/format.js";
 import uPlot from "#web/vendor/uplot.js";
@@ -8,17 +9,6 @@ import { partButton } from "#web/views/path.js";
 
 /** @param {number} saved The share of an operator's time that is saved. */
 const speed = (saved) => (saved === 1 ? "Free" : saved ? `${Number((1 / (1 - saved)).toFixed(2))}×` : "As is");
-
-/**
- * An operator on a command line: its name if that is plain and its own, or else its id.
- * @param {import("#web/run.js").Run} run
- * @param {string} id
- */
-function argument(run, id) {
-  const name = run.operators.get(id)?.name ?? "";
-  const isOwn = !run.page.operators_left_out && run.page.operators.filter((other) => other.name === name).length === 1;
-  return name === "(driver)" ? `'${name}'` : isOwn && /^[A-Za-z]\w*$/.test(name) ? name : id;
-}
 
 /** @type {import("#web/app.js").View} */
 export function curves(section, app) {
@@ -28,7 +18,7 @@ export function curves(section, app) {
 
   return () => {
     const { run, operator: selected } = app;
-    const { curves: all, duration_ns: now, paced } = run.page;
+    const { curves: all, duration_ns: now, paced, live } = run.page;
     plot?.destroy();
     plot = undefined;
     section.hidden = !all.length;
@@ -40,17 +30,18 @@ export function curves(section, app) {
       h(
         "tr",
         { class: operator === selected ? "selected" : null },
-        h("th", { scope: "row" }, partButton(app, operator, "curves")),
+        h("th", { scope: "row" }, partButton(app, operator, "curves", run.note(operator, "all"))),
         points.map(([, ns]) => h("td", { title: duration(ns) }, change(now, ns))),
       ),
     );
-    const command = run.command("what-if", `--speedup ${argument(run, selected ?? all[0].operator)}=3`);
+    const argument = selected ?? all[0].operator;
+    const subject = live ? "stretch" : "run";
     const explanation =
-      `The run is replayed with one ${run.words.operator[0]} faster. Where a curve flattens, something else holds the run up.` +
+      `The ${subject} is replayed with one ${run.words.operator[0]} faster. Where a curve flattens, something else holds the run up.` +
       (paced ? " The input keeps to a schedule, so faster work mostly waits longer." : "");
     const chart = h("div", { class: "chart", role: "img", "aria-label": "The figures of the table, as curves" });
     const table = h("table", { class: "data" }, h("thead", {}, h("tr", {}, head)), h("tbody", {}, rows));
-    const more = command && h("p", { class: "note" }, "For any other change: ", h("code", {}, command));
+    const more = h("p", { class: "note" }, command(run.page, "For any factor: ", "what-if", `--speedup ${argument}=2`));
     fill(section, heading("What if", explanation), h("div", { class: "columns" }, chart, h("div", {}, table, more)));
 
     const colour = palette();
@@ -78,7 +69,7 @@ export function curves(section, app) {
           splits: [0, ...savings],
           values: (_, at) => at.map(speed),
         },
-        { ...timeAxis(), label: "Length of the run" },
+        { ...timeAxis(), label: `Length of the ${subject}` },
       ],
     };
     plot = new uPlot(

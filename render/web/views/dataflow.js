@@ -1,8 +1,9 @@
 // The dataflow's graph, with scopes that fold and operators coloured by their share of the path.
 
-import { button, clamp, fill, h, heading, keepingFocus, svg } from "#web/dom.js";
+import { button, clamp, fill, h, heading, svg } from "#web/dom.js";
 import { PORTS, TITLE, arrange, lineage, tree } from "#web/folding.js";
 import { counted, percent } from "#web/format.js";
+import { name } from "#web/names.js";
 
 /** @import { View } from "#web/app.js" */
 /** @import { Box, Layout } from "#web/folding.js" */
@@ -31,13 +32,20 @@ export function dataflow(section, app) {
 
   const [top, canvas] = [h("div"), h("div", { class: "canvas" })];
   const sheet = h("div", { class: "sheet" }, canvas);
-  const viewport = h("div", { class: "viewport", style: `max-height: ${HEIGHT + 20}px` }, sheet);
+  const viewport = h(
+    "div",
+    {
+      class: "viewport",
+      tabindex: 0,
+      "aria-label": "The graph. The arrow keys pan it.",
+      style: `max-height: ${HEIGHT + 20}px`,
+    },
+    sheet,
+  );
   const legend = h("div", { class: "legend" });
   section.className = "card";
   fill(section, top, viewport, h("footer", {}, legend));
-  viewport.addEventListener("pointermove", (event) => {
-    if (event.buttons === 1 && event.pointerType === "mouse") viewport.scrollBy(-event.movementX, -event.movementY);
-  });
+  panOnDrag(viewport);
 
   /** @param {Box} box */
   const isOpen = (box) => box.members.length > 0 && (choices.get(box.key) ?? (root.size <= SMALL || around.has(box)));
@@ -77,7 +85,7 @@ export function dataflow(section, app) {
   /** @param {Box} box */
   function toggle(box) {
     choices.set(box.key, !isOpen(box));
-    keepingFocus(paint);
+    app.repaint(paint);
     centre(box.key);
   }
 
@@ -86,7 +94,7 @@ export function dataflow(section, app) {
     const [before, x, y] = [scale, viewport.clientWidth / 2, viewport.clientHeight / 2];
     const [left, top] = [viewport.scrollLeft + x, viewport.scrollTop + y];
     zoom = clamp(to, 0.05, 2);
-    paint();
+    app.repaint(paint);
     viewport.scrollTo((left * scale) / before - x, (top * scale) / before - y);
   }
 
@@ -116,21 +124,30 @@ export function dataflow(section, app) {
    * @param {string} style
    */
   function node(box, style) {
-    const [folds, open] = [box.members.length > 0, isOpen(box)];
-    const heat = open ? 0 : Math.sqrt(Math.min(1, box.weight / hottest()));
-    const ends = `${box.members[0]?.name} … ${box.members.at(-1)?.name}`;
-    const contents = box.operator ? `${box.name}, ${counted(box.size, run.words.operator)}` : ends;
+    const { key, operator, members, weight, ownWeight } = box;
+    const [folds, open] = [members.length > 0, isOpen(box)];
+    const heat = Math.sqrt(Math.min(1, (open ? ownWeight : weight) / hottest()));
+    const isSelected = operator !== null && operator === app.operator;
     const holdsSelected = !open && lineage(boxes.get(app.operator ?? "none")).includes(box);
-    const attributes = {
-      class: `node${folds ? " folds" : ""}${holdsSelected || (box.operator && box.operator === app.operator) ? " selected" : ""}`,
-      style: `${style} --heat-share: ${Math.round(100 * heat)}%`,
-      title: folds ? contents : `${box.name} #${box.operator}`,
-      "aria-expanded": folds ? open : null,
-      "aria-pressed": folds ? null : box.operator === app.operator,
+    const own = folds && ownWeight > 0 && `${percent(ownWeight)} own`;
+    const shares =
+      weight > 0 && h("small", {}, own && ownWeight === weight ? own : [percent(weight), own && `, ${own}`]);
+    const label = [name(box.name), shares];
+    const folding = {
+      "aria-expanded": open,
+      "aria-label": `${open ? "Fold" : "Unfold"} ${box.name}`,
+      title: operator ? counted(box.size, run.words.operator) : `${members[0]?.name} … ${members.at(-1)?.name}`,
     };
-    const onclick = () => (folds ? toggle(box) : app.select((revealed = box.operator)));
-    const name = h("span", {}, folds && (open ? "▾ " : "▸ "), box.name);
-    return button(`box-${box.key}`, onclick, attributes, name, box.weight > 0 && h("small", {}, percent(box.weight)));
+    const select = () => app.select((revealed = operator));
+    const kinds = [folds && "folds", open && "open", (isSelected || holdsSelected) && "selected"].filter(Boolean);
+    return h(
+      "div",
+      { class: `node ${kinds.join(" ")}`, style: `${style} --heat-share: ${Math.round(100 * heat)}%` },
+      folds && button(`fold-${key}`, () => toggle(box), { class: "fold", ...folding }, open ? "▾" : "▸"),
+      operator === null
+        ? button(`box-${key}`, () => toggle(box), { title: folding.title, tabindex: -1 }, label)
+        : button(`box-${key}`, select, { title: run.title(operator), "aria-pressed": isSelected }, label),
+    );
   }
 
   const hottest = () => Math.max(0.01, run.weight(run.ranked[0]));
@@ -164,7 +181,7 @@ export function dataflow(section, app) {
     revealed = app.operator;
 
     const explanation = run.page.channels.length
-      ? `Click a scope or a group of lesser ${run.words.operator[1]} to fold or unfold it. Drag to pan.`
+      ? `Click a name to select it, and ▸ to unfold a scope or a group of lesser ${run.words.operator[1]}. Drag to pan.`
       : `The trace does not say how its ${run.words.operator[1]} are connected.`;
     const controls = [
       button("dataflow-out", () => zoomTo(scale / 1.25), { "aria-label": "Zoom out" }, "−"),
@@ -177,6 +194,21 @@ export function dataflow(section, app) {
     paint();
     if (reveal || first) centre(reveal ?? heavy[0].id);
   };
+}
+
+/**
+ * Lets the mouse drag what is in `viewport`. The click that ends a drag presses nothing.
+ * @param {HTMLElement} viewport
+ */
+function panOnDrag(viewport) {
+  let [x, y, dragged] = [0, 0, 0];
+  viewport.addEventListener("pointerdown", (event) => ([x, y, dragged] = [event.clientX, event.clientY, 0]));
+  viewport.addEventListener("pointermove", ({ buttons, pointerType, clientX, clientY }) => {
+    if (buttons !== 1 || pointerType !== "mouse") return;
+    viewport.scrollBy(x - clientX, y - clientY);
+    [x, y, dragged] = [clientX, clientY, dragged + Math.hypot(x - clientX, y - clientY)];
+  });
+  viewport.addEventListener("click", (event) => event.detail > 0 && dragged >= 4 && event.stopPropagation(), true);
 }
 
 /**

@@ -8,12 +8,13 @@ import { FLAG } from "#web/run.js";
 /** @import { Arrow, Span, Timeline } from "#web/model.js" */
 
 /** @typedef {{worker: string, start: number, span: Span}} Placed */
+/** @typedef {Placed | Arrow} Mark */
 
 const AXIS = 24;
 /** More arrows or hops of the path than this are drawn thinly. */
 const CROWD = 150;
 const MOST_ARROWS = 1500;
-export const ACTIVITY = { SPINNING: 1, PROCESSING: 2, SERIALIZATION: 3, DESERIALIZATION: 4, DATA: 6, WAITING: 8 };
+export const ACTIVITY = { SPINNING: 1, PROCESSING: 2, SERIALIZATION: 3, DESERIALIZATION: 4, DATA: 6, WAITING: 8, CAPACITY: 10 };
 
 /** @param {Span} span */
 export const isWaiting = (span) => span[1] === ACTIVITY.WAITING;
@@ -40,11 +41,7 @@ export class Lanes {
     /** @type {Placed[][]} */
     this.lanes = timeline.lanes.map(({ worker, spans }) => {
       let end = 0;
-      const placed = spans.map((span) => ({ worker, start: (end += span[0]) - span[0], span }));
-      // An idle run belongs to the window in which it ends.
-      const rest = this.length - end;
-      if (rest > 0) placed.push({ worker, start: end, span: [rest, ACTIVITY.WAITING, null, 0, 0, null, 0] });
-      return placed;
+      return spans.map((span) => ({ worker, start: (end += span[0]) - span[0], span }));
     });
     this.spans = this.lanes.flat();
   }
@@ -75,7 +72,7 @@ export class Lanes {
   /**
    * @param {number} x
    * @param {number} y
-   * @returns {Placed | Arrow | undefined}
+   * @returns {Mark | undefined}
    */
   at(x, y) {
     if (x < this.left || x > this.right) return undefined;
@@ -103,7 +100,7 @@ export class Lanes {
   /**
    * @param {HTMLCanvasElement} canvas
    * @param {App} app
-   * @param {Placed} [outlined]
+   * @param {Mark} [outlined]
    */
   draw(canvas, app, outlined) {
     const [width, height] = [canvas.clientWidth, AXIS + this.pitch * this.lanes.length + 6];
@@ -122,7 +119,7 @@ export class Lanes {
     ctx.fillStyle = colour("muted");
     this.timeline.lanes.forEach(({ worker }, row) => {
       if (row % Math.ceil(12 / this.pitch)) return;
-      ctx.fillText(fitted(ctx, names[row], this.left - 8), 0, this.top(worker) + this.bar / 2);
+      ctx.fillText(fitted(ctx, app.run, names[row], this.left - 8), 0, this.top(worker) + this.bar / 2);
     });
     this.#drawAxis(ctx, colour, height);
     ctx.beginPath();
@@ -131,18 +128,32 @@ export class Lanes {
     this.#drawSpans(ctx, colour, app);
     this.#drawArrows(ctx, colour);
     this.#drawPath(ctx, colour);
-    if (outlined) {
-      const [x0, x1] = this.#edges(outlined);
-      [ctx.strokeStyle, ctx.lineWidth] = [colour("text"), 1.5];
-      ctx.strokeRect(x0, this.top(outlined.worker), x1 - x0, this.bar);
-    }
+    ctx.strokeStyle = colour("text");
+    if (outlined) this.#outline(ctx, outlined);
   }
 
-  /** @param {Placed} placed */
-  #edges = ({ start, span }) => [
-    Math.max(this.left - 2, this.x(start)),
-    Math.min(this.right + 2, this.x(start + span[0])),
-  ];
+  /**
+   * Outlines an arrow, or a span and more thinly the whole activation that it is a piece of.
+   * @param {CanvasRenderingContext2D} ctx
+   * @param {Mark} mark
+   */
+  #outline(ctx, mark) {
+    ctx.lineWidth = 1.5;
+    if (Array.isArray(mark)) {
+      const [x0, y0, x1, y1] = this.#ends(mark);
+      return ctx.stroke(new Path2D(`M${x0} ${y0} L${x1} ${y1}`));
+    }
+    const box = (/** @type {number} */ start, /** @type {number} */ ns) => {
+      const [x0, x1] = this.#edges(start, ns);
+      ctx.strokeRect(x0, this.top(mark.worker), x1 - x0, this.bar);
+    };
+    box(mark.start, mark.span[0]);
+    ctx.lineWidth = 0.5;
+    if (mark.span[7]) box(mark.span[7][0], mark.span[7][1]);
+  }
+
+  /** @type {(start: number, ns: number) => number[]} */
+  #edges = (start, ns) => [Math.max(this.left - 2, this.x(start)), Math.min(this.right + 2, this.x(start + ns))];
 
   /**
    * @param {CanvasRenderingContext2D} ctx
@@ -167,12 +178,11 @@ export class Lanes {
    */
   #drawSpans(ctx, colour, { run, operator: selected }) {
     const hatch = hatching(ctx, colour("idle"));
-    for (const placed of this.spans) {
-      const { worker, start, span } = placed;
+    for (const { worker, start, span } of this.spans) {
       const [ns, , operator, flags] = span;
       if (start > this.to || start + ns < this.from) continue;
       // Each half of a pixel shows the span at its edge, so the work is bounded by the canvas.
-      const [x0, x1] = this.#edges(placed).map((x) => Math.round(2 * x) / 2);
+      const [x0, x1] = this.#edges(start, ns).map((x) => Math.round(2 * x) / 2);
       if (x0 === x1) continue;
       const top = this.top(worker);
       const isWork = flags & FLAG.WORK;
@@ -185,7 +195,7 @@ export class Lanes {
         const label = operator ? run.title(operator) : isWork ? "" : "waiting";
         ctx.globalAlpha = 1;
         ctx.fillStyle = colour(!isWork ? "muted" : faded ? "text" : "on-colour");
-        ctx.fillText(fitted(ctx, label, x1 - x0 - 10), x0 + 5, top + this.bar / 2);
+        ctx.fillText(fitted(ctx, run, label, x1 - x0 - 10), x0 + 5, top + this.bar / 2);
       }
     }
     ctx.globalAlpha = 1;
@@ -241,15 +251,14 @@ export class Lanes {
 }
 
 /**
- * `text`, cut to `width` pixels.
+ * `text`, shortened to `width` pixels.
  * @param {CanvasRenderingContext2D} ctx
+ * @param {App["run"]} run
  * @param {string} text
  * @param {number} width
  */
-function fitted(ctx, text, width) {
-  const whole = ctx.measureText(text).width;
-  return whole <= width ? text : `${text.slice(0, Math.max(0, Math.floor((text.length * width) / whole) - 2))}…`;
-}
+const fitted = (ctx, run, text, width) =>
+  run.names.shortened(text, (shorter) => ctx.measureText(shorter).width <= width);
 
 /**
  * @param {CanvasRenderingContext2D} ctx

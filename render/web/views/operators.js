@@ -1,7 +1,9 @@
 // Every operator in a table that sorts and searches.
 
-import { button, fill, h, heading, keepingFocus, meter, swatch } from "#web/dom.js";
+import { button, fill, h, heading, meter, swatch } from "#web/dom.js";
 import { capitalized, count, counted, duration, percent, share } from "#web/format.js";
+import { name } from "#web/names.js";
+import { SCOPE_NOTES } from "#web/run.js";
 
 /** @import { View } from "#web/app.js" */
 /** @import { Child } from "#web/dom.js" */
@@ -40,13 +42,26 @@ function columns(run) {
   ];
 }
 
+/**
+ * Every way in which the page or a command writes an operator, in lower case.
+ * @param {Run} run
+ * @param {Operator} operator
+ */
+function spellings(run, { id, name: own, title, has_members }) {
+  const scopes = run.scopes(id);
+  const paths = [scopes, scopes.filter((scope) => !scope.anonymous)].map((some) =>
+    [...some.map((scope) => scope.name), own].join("/"),
+  );
+  return [title, ...paths, ...(has_members ? Object.values(SCOPE_NOTES) : [])].join(" ").toLowerCase();
+}
+
 /** @type {View} */
 export function operators(section, app) {
   /** The column to sort by. The name is -1. */
   let sort = app.run.byParticipation ? 1 : 0;
   let reversed = false;
   let limit = FIRST_ROWS;
-  const search = h("input", { type: "search", placeholder: "Search names and scopes", oninput: paint });
+  const search = h("input", { type: "search", placeholder: "Search names and scopes", oninput: repaint });
   const [table, footer] = [h("table", { class: "data" }), h("footer")];
   const title = capitalized(app.run.words.operator[1]);
   search.ariaLabel = `Search the ${app.run.words.operator[1]}`;
@@ -61,14 +76,17 @@ export function operators(section, app) {
   /** @param {Column[]} all */
   function matching(all) {
     const { run } = app;
-    const words = search.value.toLowerCase().split(/\s+/).filter(Boolean);
-    const found = run.page.operators.filter(({ id, name }) => {
-      const text = words.length ? `${name} ${run.scopes(id).join("/")} #${id}`.toLowerCase() : "";
-      return words.every((word) => text.includes(word));
+    const words = search.value
+      .toLowerCase()
+      .split(/[\s…›]+/)
+      .filter(Boolean);
+    const found = run.page.operators.filter((operator) => {
+      const text = words.length ? spellings(run, operator) : "";
+      return words.every((word) => word === `#${operator.id}` || text.includes(word));
     });
     const byName = new Intl.Collator(undefined, { numeric: true }).compare;
     const order = (/** @type {Operator} */ a, /** @type {Operator} */ b) =>
-      sort < 0 ? byName(a.name, b.name) : all[sort][2](b) - all[sort][2](a);
+      sort < 0 ? byName(a.title, b.title) : all[sort][2](b) - all[sort][2](a);
     return found.sort((a, b) => (reversed ? order(b, a) : order(a, b)));
   }
 
@@ -81,7 +99,7 @@ export function operators(section, app) {
     const direction = column < 0 === reversed ? "descending" : "ascending";
     const onclick = () => {
       [reversed, sort] = [sort === column && !reversed, column];
-      keepingFocus(paint);
+      repaint();
     };
     return h(
       "th",
@@ -95,15 +113,11 @@ export function operators(section, app) {
    * @param {Column[]} all
    */
   function row(operator, all) {
-    const { id, name } = operator;
-    const scopes = app.run.scopes(id).join(" › ");
-    const parts = [operator.role === "scope" && "(own time)", scopes && `in ${scopes}`, id.length < 10 && `#${id}`];
-    const place = parts.filter(Boolean).join(" ");
-    const attributes = { class: "part", title: `${name} ${place}`, "aria-pressed": id === app.operator };
-    const label = [
-      swatch(app.run.colour(id, app.operator)),
-      h("span", {}, h("b", {}, name), " ", h("small", {}, place)),
-    ];
+    const { id, title: text } = operator;
+    const number = id.length < 10 && !text.endsWith(` #${id}`) ? ` #${id}` : "";
+    const path = [...app.run.scopes(id), operator].map((each) => each.name).join("/");
+    const attributes = { class: "part", title: `${text}${number}\n${path}`, "aria-pressed": id === app.operator };
+    const label = [swatch(app.run.colour(id, app.operator)), name(text), h("small", {}, app.run.note(id) + number)];
     return h(
       "tr",
       { class: id === app.operator ? "selected" : null },
@@ -116,6 +130,10 @@ export function operators(section, app) {
         value(operator) ? h("td", {}, show(value(operator), operator)) : h("td", { class: "note" }, "–"),
       ),
     );
+  }
+
+  function repaint() {
+    app.repaint(paint);
   }
 
   function paint() {
@@ -138,7 +156,7 @@ export function operators(section, app) {
         shown.map((operator) => row(operator, all)),
       ),
     );
-    const resize = (/** @type {number} */ rows) => () => ((limit = rows), keepingFocus(paint));
+    const resize = (/** @type {number} */ rows) => () => ((limit = rows), repaint());
     fill(
       footer,
       h(

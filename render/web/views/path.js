@@ -2,6 +2,7 @@
 
 import { button, h, meter, swatch } from "#web/dom.js";
 import { capitalized, counted, duration, percent, share, sum } from "#web/format.js";
+import { name } from "#web/names.js";
 
 /** @import { App } from "#web/app.js" */
 /** @import { Child } from "#web/dom.js" */
@@ -15,10 +16,11 @@ const MOST_WORKERS = 5;
  * @param {App} app
  * @param {string} part
  * @param {string} place Where on the page it is.
+ * @param {string} note What follows the title.
  */
-export function partButton(app, part, place) {
-  const title = app.run.title(part);
-  const content = [swatch(app.run.colour(part, app.operator)), h("span", {}, title)];
+export function partButton(app, part, place, note = app.run.note(part)) {
+  const title = app.run.title(part) + note;
+  const content = [swatch(app.run.colour(part, app.operator)), name(app.run.title(part)), note && h("small", {}, note)];
   if (part in app.run.rest) return h("span", { class: "part" }, content);
   const attributes = { class: "part", title, "aria-pressed": part === app.operator };
   return button(`${place}-${part}`, () => app.select(part), attributes, content);
@@ -32,16 +34,16 @@ export function partButton(app, part, place) {
 function table(run, subject, rows) {
   const gauge = (/** @type {number} */ part, /** @type {string} */ colour, /** @type {number} */ ns) =>
     h("td", { title: duration(ns) }, h("span", { class: "gauge" }, h("span", {}, percent(part)), meter(part, colour)));
-  const body = rows.map(({ name, weight, colour, busy_ns, selected }) =>
+  const body = rows.map(({ name: label, weight, colour, busy_ns, selected }) =>
     h(
       "tr",
       { class: selected ? "selected" : null },
-      h("th", { scope: "row" }, name),
+      h("th", { scope: "row" }, label),
       gauge(weight, colour, weight * run.page.duration_ns),
       busy_ns === undefined ? h("td") : gauge(share(busy_ns, run.page.busy_ns), "idle", busy_ns),
     ),
   );
-  const head = [capitalized(subject), run.measure, "Busy time"].map((name) => h("th", { scope: "col" }, name));
+  const head = [capitalized(subject), run.measure, "Busy time"].map((text) => h("th", { scope: "col" }, text));
   return h("table", { class: "shares" }, h("thead", {}, h("tr", {}, head)), h("tbody", {}, body));
 }
 
@@ -85,16 +87,16 @@ export function pathByWorker(run) {
     name: h(
       "span",
       { class: "part", title: [worker.name, worker.host].filter(Boolean).join(" on ") },
-      h("span", {}, worker.name),
+      name(worker.name),
     ),
     weight: run.weight(worker),
     busy_ns: worker.busy_ns,
     colour: "muted",
   }));
   if (others.length) {
-    const name = counted(page.worker_count - all.length, [`other ${words.worker[0]}`, `other ${words.worker[1]}`]);
+    const text = counted(page.worker_count - all.length, [`other ${words.worker[0]}`, `other ${words.worker[1]}`]);
     rows.push({
-      name: h("span", { class: "part note" }, name),
+      name: h("span", { class: "part note" }, text),
       weight: sum(others.map((worker) => run.weight(worker))),
       busy_ns: page.busy_ns - sum(all.map((worker) => worker.busy_ns)),
       colour: "muted",

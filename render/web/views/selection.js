@@ -2,6 +2,7 @@
 
 import { button, facts, fill, h, swatch } from "#web/dom.js";
 import { count, duration, percent, share } from "#web/format.js";
+import { name } from "#web/names.js";
 
 /** @type {import("#web/app.js").View} */
 export const selection = (section, app) => () => {
@@ -20,9 +21,10 @@ export const selection = (section, app) => () => {
       {},
       h(
         "h3",
-        { class: "part" },
+        { class: "part", title: run.title(app.operator) },
         swatch(run.colour(app.operator, app.operator)),
-        h("span", {}, run.title(app.operator)),
+        name(run.title(app.operator)),
+        h("small", {}, run.note(app.operator)),
       ),
       h("p", { class: "note", title: operator?.whereabouts }, operator?.whereabouts),
     ),
@@ -31,6 +33,7 @@ export const selection = (section, app) => () => {
         [
           [run.measure, percent(run.weight(operator))],
           ["Busy", duration(operator.busy_ns)],
+          ["Longest", operator.longest_ns > 0 && duration(operator.longest_ns)],
           [
             "Records in → out",
             operator.records_in + operator.records_out > 0 &&

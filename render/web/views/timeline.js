@@ -1,16 +1,20 @@
 // The open epoch's timeline: its controls, the pointer and the keys, and what a mark says.
 
-import { button, clamp, facts, fill, h, heading, swatch } from "#web/dom.js";
-import { capitalized, count, counted, duration } from "#web/format.js";
-import { FLAG } from "#web/run.js";
+import { command, reportOn } from "#web/commands.js";
+import { button, clamp, fill, h, heading, onKeys, swatch } from "#web/dom.js";
+import { counted, duration } from "#web/format.js";
+import { FLAG, isSameWindow } from "#web/run.js";
 import * as tooltip from "#web/tooltip.js";
-import { ACTIVITY, Lanes, isWaiting } from "#web/views/lanes.js";
+import { ACTIVITY, Lanes } from "#web/views/lanes.js";
+import { describe } from "#web/views/marks.js";
 import { partButton } from "#web/views/path.js";
+import { acrossLanes, alongLane, alongMessages, alongPath, placeOf } from "#web/views/steps.js";
 
 /** @import { App, View } from "#web/app.js" */
 /** @import { Arrow, Timeline, Window } from "#web/model.js" */
 /** @import { Run } from "#web/run.js" */
-/** @import { Placed } from "#web/views/lanes.js" */
+/** @import { Mark } from "#web/views/lanes.js" */
+/** @import { Step } from "#web/views/steps.js" */
 
 /** @type {Record<string, (arrow: Arrow) => unknown>} */
 const ARROWS = {
@@ -20,17 +24,22 @@ const ARROWS = {
   "No messages": () => false,
 };
 const FEW_ARROWS = 60;
-const HELP = "Drag or ← → to pan; Ctrl+scroll, double-click or + − to zoom; N and P step along the path.";
+const HELP = "Drag to pan; Ctrl+scroll or double-click to zoom.";
+const KEYS =
+  "← → pan, and + − 0 zoom. N and P step along the path, Shift+← → along a row, ↑ ↓ between rows, " +
+  "and M and Shift+M through the messages. Enter selects.";
 
 /** @type {View} */
 export function timeline(section, app) {
   /** @type {Lanes | undefined} */
   let lanes;
-  /** @type {Placed | undefined} */
-  let outlined;
+  /** @type {Mark | undefined} The mark that a key or a click chose. It stays through zooming and panning. */
+  let current;
+  /** @type {Mark | undefined} */
+  let hovered;
   /** Whether the reader has chosen which messages to see. Until then, all are shown where they are few. */
   let chosen = false;
-  const canvas = h("canvas", { tabindex: 0, role: "application", "aria-label": `Timeline. ${HELP}` });
+  const canvas = h("canvas", { tabindex: 0, role: "application", "aria-label": `Timeline. ${KEYS}` });
   const options = Object.keys(ARROWS).map((name) => h("option", {}, name));
   const choice = h("select", { "aria-label": "Arrows", onchange: () => ((chosen = true), paint()) }, options);
   const [range, bottom, top] = [h("span", { class: "note range" }), h("div"), heading("", "")];
@@ -44,24 +53,25 @@ export function timeline(section, app) {
   );
   top.lastElementChild?.replaceWith(controls);
   section.className = "card";
-  fill(section, top, canvas, bottom);
+  fill(section, top, canvas, h("p", { class: "note keys", "aria-hidden": true }, KEYS), bottom);
 
   function paint() {
     if (!lanes) return;
     lanes.arrows = lanes.timeline.arrows.filter(ARROWS[choice.value]);
-    lanes.draw(canvas, app, outlined);
+    lanes.draw(canvas, app, hovered ?? current);
     const sampled = lanes.stride > 1 ? `, and 1 arrow in ${lanes.stride}` : "";
     range.textContent = `Showing ${duration(lanes.to - lanes.from)} of ${duration(lanes.length)}${sampled}`;
   }
 
   /**
    * @param {number} factor
-   * @param {number} [x] The place that stays put.
+   * @param {number} [x] The place that stays put. Without one, that is the chosen mark or the middle.
    */
   function zoom(factor, x) {
     if (!lanes) return;
     const { from, to, length } = lanes;
-    const anchor = x === undefined ? (from + to) / 2 : lanes.time(x);
+    const { start, end } = current ? placeOf(current) : { start: from, end: to };
+    const anchor = x === undefined ? (clamp(start, from, to) + clamp(end, from, to)) / 2 : lanes.time(x);
     const width = clamp((to - from) * factor, 50, length);
     lanes.show(anchor - ((anchor - from) / (to - from)) * width, width);
     paint();
@@ -73,25 +83,30 @@ export function timeline(section, app) {
     paint();
   }
 
-  /**
-   * Moves the outline to the next or the previous visible stretch of the path.
-   * @param {1 | -1} direction
-   */
-  function step(direction) {
-    if (!lanes) return;
-    const width = lanes.to - lanes.from;
-    const path = lanes.spans.filter(({ span }) => span[3] & FLAG.ON_PATH && span[0] > width / 500);
-    path.sort((a, b) => direction * (a.start - b.start));
-    outlined = path.find(({ start }) => !outlined || direction * (start - outlined.start) > 0) ?? outlined;
-    if (!outlined) return;
-    if (outlined.start < lanes.from || outlined.start > lanes.to) lanes.show(outlined.start - width / 4, width);
-    paint();
-    const { left, top } = canvas.getBoundingClientRect();
-    const at = { clientX: left + lanes.x(outlined.start), clientY: top + lanes.top(outlined.worker) + lanes.bar };
-    tooltip.show(at, describe(app.run, lanes.timeline, outlined));
+  function describeCurrent() {
+    if (!lanes || !current) return;
+    const { start, worker } = placeOf(current);
+    const x = clamp(lanes.x(start), lanes.left, lanes.right);
+    tooltip.showIn(canvas, x, lanes.top(worker) + lanes.bar, describe(app.run, lanes.timeline, current));
   }
 
-  const selectOutlined = () => app.select(outlined?.span[2] ?? null);
+  /**
+   * Chooses another mark, and brings it into view.
+   * @param {Step} next
+   * @param {1 | -1} direction
+   */
+  function step(next, direction) {
+    if (!lanes) return;
+    [current, hovered] = [next(lanes, current, direction) ?? current, undefined];
+    if (!current) return;
+    const [{ start, end }, width] = [placeOf(current), lanes.to - lanes.from];
+    if (end <= lanes.from || start >= lanes.to) lanes.show(start - width / 4, width);
+    paint();
+  }
+
+  const operatorOf = (/** @type {Mark | undefined} */ mark) => (mark && !Array.isArray(mark) ? mark.span[2] : null);
+  /** @type {string | null} What was selected before the first click of a double click. */
+  let before = null;
   let dragged = 0;
   canvas.addEventListener("pointerdown", (event) => {
     dragged = 0;
@@ -104,22 +119,24 @@ export function timeline(section, app) {
       return pan(-event.movementX);
     }
     const mark = lanes?.at(event.offsetX, event.offsetY);
-    const placed = Array.isArray(mark) ? undefined : mark;
     if (lanes && mark) tooltip.show(event, describe(app.run, lanes.timeline, mark));
     else tooltip.hide();
-    if (placed === outlined) return;
-    outlined = placed;
+    if (mark === hovered) return;
+    hovered = mark;
     paint();
   });
-  for (const name of ["pointerleave", "blur"]) {
-    canvas.addEventListener(name, () => {
-      outlined = undefined;
-      tooltip.hide();
-      paint();
-    });
-  }
-  // The second click of a double-click undoes the first one's selection.
-  canvas.addEventListener("click", () => dragged < 4 && selectOutlined());
+  canvas.addEventListener("pointerleave", () => {
+    hovered = undefined;
+    tooltip.hide();
+    paint();
+  });
+  canvas.addEventListener("click", (event) => {
+    if (dragged >= 4) return;
+    // A double click only zooms, so its second click takes back what its first selected.
+    if (event.detail > 1) return app.select(before);
+    [before, current] = [app.operator, lanes?.at(event.offsetX, event.offsetY)];
+    app.select(operatorOf(current));
+  });
   canvas.addEventListener("dblclick", (event) => zoom(event.shiftKey ? 3 : 1 / 3, event.offsetX));
   canvas.addEventListener(
     "wheel",
@@ -131,40 +148,48 @@ export function timeline(section, app) {
     },
     { passive: false },
   );
-  /** @type {Record<string, (() => void) | undefined>} */
-  const keys = {
-    ArrowLeft: () => pan(-120),
-    ArrowRight: () => pan(120),
-    "+": () => zoom(0.5),
-    "=": () => zoom(0.5),
-    "-": () => zoom(2),
-    0: () => zoom(Infinity),
-    n: () => step(1),
-    p: () => step(-1),
-    Enter: selectOutlined,
-  };
-  canvas.addEventListener("keydown", (event) => {
-    const action = keys[event.key] ?? keys[event.key.toLowerCase()];
-    if (!action || event.ctrlKey || event.metaKey || event.altKey) return;
-    event.preventDefault();
-    action();
+  /** @type {(action: (event: KeyboardEvent) => void) => (event: KeyboardEvent) => void} */
+  const describing = (action) => (event) => (action(event), describeCurrent());
+  onKeys(canvas, {
+    ArrowLeft: describing((event) => (event.shiftKey ? step(alongLane, -1) : pan(-120))),
+    ArrowRight: describing((event) => (event.shiftKey ? step(alongLane, 1) : pan(120))),
+    ArrowUp: describing(() => step(acrossLanes, -1)),
+    ArrowDown: describing(() => step(acrossLanes, 1)),
+    n: describing(() => step(alongPath, 1)),
+    p: describing(() => step(alongPath, -1)),
+    m: describing((event) => step(alongMessages, event.shiftKey ? -1 : 1)),
+    "+": describing(() => zoom(0.5)),
+    "=": describing(() => zoom(0.5)),
+    "-": describing(() => zoom(2)),
+    0: describing(() => zoom(Infinity)),
+    Enter: () => app.select(operatorOf(current)),
   });
 
   return () => {
-    const { run, window } = app;
+    const { run, window, timeline: detail } = app;
     section.hidden = !window;
     if (!window) return;
-    const detail = "lanes" in window ? window : undefined;
-    if (!detail || lanes?.timeline.start_ns !== detail.start_ns)
-      [lanes, outlined] = [detail && new Lanes(detail), undefined];
+    if (!detail || !isSameWindow(lanes?.timeline ?? null, detail))
+      [lanes, current, hovered] = [detail && new Lanes(detail), undefined, undefined];
     canvas.hidden = controls.hidden = !detail;
     if (detail && !chosen) choice.selectedIndex = detail.arrows.length > FEW_ARROWS ? 0 : 2;
-    const start = window.start_ns ? `${duration(window.start_ns)} into` : "at the start of";
-    const when = `${duration(window.end_ns - window.start_ns)} long, ${start} the run.`;
-    top.firstElementChild?.replaceWith(heading(run.windowName(window), detail ? `${when} ${HELP}` : when).children[0]);
+    top.firstElementChild?.replaceWith(
+      heading(run.windowName(window), `${when(window)} ${detail ? HELP : ""}`).children[0],
+    );
     fill(bottom, detail ? [h("footer", {}, legend(app, detail), range), caveats(run, detail)] : missing(run, window));
     paint();
   };
+}
+
+/**
+ * A window's place in the run. An epoch that the page knows only as a part of a bar has no length.
+ * @param {Window} window
+ */
+function when({ start_ns, end_ns, latency_ns }) {
+  if (start_ns === end_ns) return "";
+  const latency = latency_ns == null ? "" : `, latency ${duration(latency_ns)}`;
+  const start = start_ns ? `${duration(start_ns)} into the run` : "with the run";
+  return `Length ${duration(end_ns - start_ns)}${latency}. It starts ${start}.`;
 }
 
 /**
@@ -196,89 +221,26 @@ function legend(app, timeline) {
  * @param {Run} run
  * @param {Timeline} timeline
  */
-function caveats(run, { resolution_ns, arrows_left_out, lanes_left_out, slack_until_ns, start_ns, end_ns, epoch }) {
+function caveats(run, timeline) {
+  const { resolution_ns, arrows_left_out, lanes_left_out, slack_until_ns } = timeline;
   const notes = [
     resolution_ns > 0 && `Activities shorter than ${duration(resolution_ns)} are merged.`,
     arrows_left_out > 0 && `${counted(arrows_left_out, ["lesser message is", "lesser messages are"])} left out.`,
     lanes_left_out > 0 && `Not shown, as they did the least: ${counted(lanes_left_out, run.words.worker)}.`,
   ].filter(Boolean);
-  const command =
-    run.page.windows > 1 && !lanes_left_out
-      ? run.commandFor({ epoch, start_ns, end_ns })
-      : run.command("export", "--to perfetto -o trace.json");
+  const more =
+    run.page.windows > 1 && !lanes_left_out && !run.isWhole(timeline)
+      ? reportOn(run.page, " For more: ", timeline)
+      : command(run.page, " For more: ", "export", "--to perfetto -o trace.json");
   const local = `Slack here is local: it counts as if the run ended at ${duration(slack_until_ns ?? 0)}.`;
-  return h(
-    "p",
-    { class: "note" },
-    slack_until_ns !== null && `${local} `,
-    notes.join(" "),
-    notes.length > 0 && command && [" For more: ", h("code", {}, command)],
-  );
+  return h("p", { class: "note" }, slack_until_ns !== null && `${local} `, notes.join(" "), notes.length > 0 && more);
 }
 
 /**
  * @param {Run} run
  * @param {Window} window
  */
-function missing(run, window) {
-  const command = run.commandFor(window);
-  const text = `To stay small, the page has no timeline for this ${run.words.window[0]}.`;
-  return h("p", { class: "empty" }, text, command && [" This command makes one: ", h("code", {}, command)]);
-}
-
-/**
- * @param {Run} run
- * @param {Timeline} timeline
- * @param {Placed | Arrow} mark
- */
-function describe(run, timeline, mark) {
-  /** @type {(title: string, rows: [string, string | false][], flags: number, slack: number | null) => (Node | false)[]} */
-  const box = (title, rows, flags, slack) => [
-    h("b", {}, title),
-    facts([
-      ...rows,
-      [timeline.slack_until_ns === null ? "Slack in the run" : "Local slack", slack !== null && duration(slack)],
-    ]),
-    (flags & FLAG.ON_PATH) > 0 && h("p", {}, `On this ${run.words.window[0]}'s critical path`),
-  ];
-  if (Array.isArray(mark)) {
-    const [sent, arrived, from, to, activity, flags, records, slack] = mark;
-    const title = `${activity === ACTIVITY.DATA ? "Data" : "Control"} message${flags & FLAG.WAKES ? " that ends a wait" : ""}`;
-    /** @type {[string, string | false][]} */
-    const rows = [
-      ["From", run.worker(from)],
-      ["To", run.worker(to)],
-      [sent ? "Flight" : `Flight in this ${run.words.window[0]}`, duration(arrived - sent)],
-      ["Records", records > 0 && count(records)],
-    ];
-    return box(title, rows, flags, slack);
-  }
-  const [ns, , operator, flags, records, slack, merged] = mark.span;
-  const title = operator ? run.title(operator) : capitalized(doing(run, mark.span));
-  /** @type {[string, string | false][]} */
-  const rows = [
-    ["On", run.worker(mark.worker)],
-    ["Activity", operator !== null && doing(run, mark.span)],
-    ["Duration", duration(ns)],
-    ["Records", (flags & FLAG.WORK) > 0 && count(records)],
-  ];
-  return box(merged > 1 ? `${count(merged)} short activities, mostly: ${title}` : title, rows, flags, slack);
-}
-
-/**
- * @param {Run} run
- * @param {import("#web/model.js").Span} span
- */
-function doing({ words }, span) {
-  const [, activity, , flags, , , merged] = span;
-  if (merged === 0) return `idle until after this ${words.window[0]}`;
-  if (flags & FLAG.BLOCKED) return `waiting for another ${words.worker[0]}`;
-  if (isWaiting(span)) return "waiting for input";
-  const names = {
-    [ACTIVITY.SPINNING]: "polling, with nothing to do",
-    [ACTIVITY.PROCESSING]: "processing",
-    [ACTIVITY.SERIALIZATION]: "serialization",
-    [ACTIVITY.DESERIALIZATION]: "deserialization",
-  };
-  return names[activity] ?? (flags & FLAG.WORK ? "busy" : "between activities");
+function missing({ page, words }, window) {
+  const text = `To stay small, the page has no timeline for this ${words.window[0]}.`;
+  return h("p", { class: "empty" }, text, reportOn(page, " This command makes one: ", window));
 }

@@ -1,7 +1,8 @@
 // Who waits for whom: a matrix of blocked time, and its largest causes in words.
 
-import { facts, fill, h, heading, meter } from "#web/dom.js";
+import { facts, fill, focusOn, focusedKey, h, heading, meter, onKeys } from "#web/dom.js";
 import { capitalized, counted, duration, percent, share } from "#web/format.js";
+import { name } from "#web/names.js";
 import * as tooltip from "#web/tooltip.js";
 import { partButton } from "#web/views/path.js";
 
@@ -19,6 +20,11 @@ export function waits(section, app) {
   let drawn;
   section.className = "card";
   fill(section, top, h("div", { class: "columns" }, left, right));
+  const move = (/** @type {number} */ down, /** @type {number} */ across) => () => {
+    const [row, column] = (focusedKey() ?? "").split(" ").slice(1).map(Number);
+    focusOn(`wait ${row + down} ${column + across}`);
+  };
+  onKeys(left, { ArrowUp: move(-1, 0), ArrowDown: move(1, 0), ArrowLeft: move(0, -1), ArrowRight: move(0, 1) });
 
   return () => {
     const { run } = app;
@@ -35,14 +41,14 @@ export function waits(section, app) {
     const total = page.blocked_ns;
     const inFlight = { name: capitalized(IN_FLIGHT), caused_waiting_ns: page.in_flight_ns };
     const longest = [...page.workers, inFlight].sort((a, b) => b.caused_waiting_ns - a.caused_waiting_ns);
-    const byWorker = longest.slice(0, CAUSES).map(({ name, caused_waiting_ns }) => ({
-      name: h("span", { class: "part", title: name }, h("span", {}, name)),
+    const byWorker = longest.slice(0, CAUSES).map(({ name: text, caused_waiting_ns }) => ({
+      label: h("span", { class: "part", title: text }, name(text)),
       ns: caused_waiting_ns,
       colour: "muted",
     }));
     const causing = page.operators.toSorted((a, b) => b.caused_waiting_ns - a.caused_waiting_ns).slice(0, CAUSES);
     const byOperator = causing.map(({ id, caused_waiting_ns }) => ({
-      name: partButton(app, id, "waits"),
+      label: partButton(app, id, "waits"),
       ns: caused_waiting_ns,
       colour: run.colour(id, app.operator),
     }));
@@ -56,14 +62,14 @@ export function waits(section, app) {
 
 /**
  * @param {string} title
- * @param {{name: Node, ns: number, colour: string}[]} all
+ * @param {{label: Node, ns: number, colour: string}[]} all
  * @param {number} total
  */
 function causes(title, all, total) {
   const top = all.filter(({ ns }) => share(ns, total) >= 0.005);
-  const rows = top.map(({ name, ns, colour }) => {
+  const rows = top.map(({ label, ns, colour }) => {
     const gauge = h("span", { class: "gauge wide" }, h("span", {}, duration(ns)), meter(ns / total, colour));
-    return h("tr", {}, h("th", { scope: "row" }, name), h("td", {}, gauge));
+    return h("tr", {}, h("th", { scope: "row" }, label), h("td", {}, gauge));
   });
   const head = h("tr", {}, h("th", { scope: "col" }, title), h("th", { scope: "col" }, "Blocked time"));
   return rows.length > 0 && h("table", { class: "shares" }, h("thead", {}, head), h("tbody", {}, rows));
@@ -75,12 +81,12 @@ function matrix(run) {
   const times = new Map(all.map(([waiter, cause, ns]) => [`${waiter} ${cause}`, ns]));
   const most = Math.max(...times.values());
   const roomy = waiters.length <= MOST_WITH_FIGURES;
-  const name = (/** @type {string | null} */ cause) => (cause === null ? IN_FLIGHT : run.worker(cause));
+  const whom = (/** @type {string | null} */ cause) => (cause === null ? IN_FLIGHT : run.worker(cause));
   /** @type {(waiter: string, cause: string | null) => HTMLElement} */
   const cell = (waiter, cause) => {
     const ns = times.get(`${waiter} ${cause}`) ?? 0;
     const details = () => [
-      h("b", {}, `${capitalized(run.worker(waiter))} waited for ${name(cause)}`),
+      h("b", {}, `${capitalized(run.worker(waiter))} waited for ${whom(cause)}`),
       facts([
         ["Blocked", duration(ns)],
         ["Share of the run", percent(share(ns, duration_ns))],
@@ -91,6 +97,9 @@ function matrix(run) {
       {
         style: `--heat-share: ${Math.round(100 * Math.sqrt(ns / most))}%`,
         "aria-label": duration(ns),
+        "data-key": `wait ${waiters.indexOf(waiter)} ${cause === null ? waiters.length : waiters.indexOf(cause)}`,
+        tabindex: waiter === waiters[0] && cause === waiter ? 0 : -1,
+        onfocus: (event) => tooltip.showIn(/** @type {Element} */ (event.target), 16, 8, details()),
         onpointermove: (event) => tooltip.show(/** @type {PointerEvent} */ (event), details()),
       },
       roomy && (ns ? duration(ns) : "–"),
@@ -98,13 +107,13 @@ function matrix(run) {
   };
   const causes = [...waiters, null];
   const head = causes.map((cause) =>
-    h("th", { scope: "col", title: name(cause) }, h("span", {}, cause === null ? "in flight" : name(cause))),
+    h("th", { scope: "col", title: whom(cause) }, name(cause === null ? "in flight" : whom(cause))),
   );
   const rows = waiters.map((waiter) =>
     h(
       "tr",
       {},
-      h("th", { scope: "row", title: name(waiter) }, name(waiter)),
+      h("th", { scope: "row", title: whom(waiter) }, name(whom(waiter))),
       causes.map((cause) => cell(waiter, cause)),
     ),
   );
