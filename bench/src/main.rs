@@ -9,6 +9,7 @@ mod measure;
 mod overhead;
 mod predictions;
 mod sampling;
+mod workers;
 
 use std::path::PathBuf;
 
@@ -23,6 +24,25 @@ enum Benchmark {
     Speed(Size),
     /// The analysis's peak memory
     Memory(Size),
+    /// The speed and memory of the analysis, against those of an older build
+    Against {
+        /// The older build's `tautline`
+        older: PathBuf,
+        #[command(flatten)]
+        size: Size,
+    },
+    /// The peak memory of `--slack`, `report` and the exports, on one long epoch
+    Graph {
+        /// Records in the recording
+        #[arg(long, default_value_t = 100_000_000)]
+        records: u64,
+    },
+    /// Time and memory with thousands of workers
+    Workers {
+        /// Runs behind each figure
+        #[arg(long, default_value_t = 3)]
+        repeats: usize,
+    },
     /// How fast a Chrome trace is analysed, with an event for each five records
     Chrome(Size),
     /// What recording costs the recorded program
@@ -87,6 +107,7 @@ fn main() -> anyhow::Result<()> {
             let tables = [
                 analysis::speed(records, repeats)?,
                 analysis::memory(records)?,
+                workers::rows(repeats)?,
                 chrome::rows(records / 5, repeats)?,
                 overhead::rows(2, 3 * repeats)?,
             ];
@@ -94,6 +115,9 @@ fn main() -> anyhow::Result<()> {
         }
         Benchmark::Speed(Size { records, repeats }) => analysis::speed(records, repeats)?,
         Benchmark::Memory(Size { records, .. }) => analysis::memory(records)?,
+        Benchmark::Against { older, size } => analysis::against(&older, size.records, size.repeats)?,
+        Benchmark::Graph { records } => analysis::graph_memory(records)?,
+        Benchmark::Workers { repeats } => workers::rows(repeats)?,
         Benchmark::Chrome(Size { records, repeats }) => chrome::rows(records / 5, repeats)?,
         Benchmark::Overhead { workers, repeats } => overhead::rows(workers, repeats)?,
         Benchmark::Sampling { repeats } => sampling::rows(repeats)?,

@@ -29,7 +29,7 @@ pub fn number(id: &str) -> Option<u64> {
 
 /// An id, unless it is the -1 that stands for none, which some writers print without its sign.
 pub fn id(raw: Raw<'_>) -> Option<u64> {
-    number(&id_text(Some(raw?))).filter(|&id| id != u32::MAX.into() && id != u64::MAX)
+    number(&id_text(Some(raw?))).filter(|&id| id != u64::from(u32::MAX) && id != u64::MAX)
 }
 
 #[derive(Default)]
