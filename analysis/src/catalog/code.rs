@@ -38,10 +38,10 @@ impl CodeFacts {
                 let known = self.lost.entry(lost.worker).or_default();
                 *known = lost.samples.max(*known);
             }
-            Code::Missing(sentence) => {
-                if self.missing.len() < MOST_MISSING && !self.missing.contains(&sentence) {
-                    self.missing.push(sentence);
-                }
+            Code::Missing(sentence)
+                if self.missing.len() < MOST_MISSING && !self.missing.contains(&sentence) =>
+            {
+                self.missing.push(sentence);
             }
             _ => {}
         }

@@ -24,12 +24,8 @@ pub use epochs::{Epochs, Pause, Spread, iterations, slowness, waiting_ns};
 pub use fixed_cost::FixedCost;
 pub use load::Load;
 pub use operators::{OperatorFacts, is_work};
-<<<<<<< HEAD
 pub use phases::{Phase, phases};
-pub use problems::no_edges;
-=======
 pub use problems::{by_kind, no_edges};
->>>>>>> a804b5e (Adapt the code around it: give whole activations, rerun the same part, and keep the end of a live run)
 pub use samples::{Arrangement, Processor};
 pub use series::{Owner, Period};
 use tautline_logformat::{ActivityType, Problem, ProblemKind};

@@ -41,7 +41,7 @@ enum Line<'a> {
         window: &'a json::Epoch,
     },
     Stall(&'a Stall),
-    Alert(json::Alert<'a>),
+    Alert(&'a json::Alert<'a>),
     Summary(&'a json::Analysis<'a>),
 }
 
@@ -237,7 +237,8 @@ impl Audience {
 
     fn raise(&mut self, alerts: Vec<Alert>) -> Result<()> {
         for alert in alerts {
-            let line = Line::Alert(json::Alert::new(&alert, &self.intake.catalog()));
+            let described = json::Alert::new(&alert, &self.intake.catalog());
+let line = Line::Alert(&described);
             self.subscribers.publish(&serde_json::to_string(&line)?);
             self.post(|dashboard| dashboard.add_alert(&alert));
             self.terminal.alert(&alert.to_string());

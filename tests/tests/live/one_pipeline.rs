@@ -143,7 +143,7 @@ fn files_streams_and_saved_streams_agree_with_late_starts_and_skewed_clocks() {
         let (profiler, address) = Profiler::listen(&flags);
         let connect = |pieces: &Vec<Vec<u8>>| {
             std::thread::sleep(Duration::from_millis(random.u64(..100)));
-            (send(&address, &pieces[..5].concat()), pieces[5..].iter().cloned())
+            (send(&address, &pieces[..5].concat()), Vec::from(&pieces[5..]).into_iter())
         };
         let mut connections: Vec<_> = streams.iter().rev().map(connect).collect();
         // Half of the runs go on after the analysis has started, and the others end before.
