@@ -42,6 +42,14 @@ impl fmt::Display for Location {
 /// The subfolder of a recording that holds the streams of stack samples.
 pub const STACKS_FOLDER: &str = "stacks";
 
+/// The [`Code::Missing`] sentence for a program without debug information.
+pub const NO_LINES: &str = "The program has no debug information, so no lines of code are named. \
+    Add debug = \"limited\" under [profile.release] in its Cargo.toml.";
+
+/// The [`Code::Missing`] sentence for a program without symbols.
+pub const STRIPPED: &str = "The program is stripped, so neither its functions nor its lines are \
+    named. Set strip = false and debug = \"limited\" under [profile.release] in its Cargo.toml.";
+
 /// Something that a sampler found out about the program's code.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

@@ -8,9 +8,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::Problem;
 pub use crate::category::Category;
+use crate::code::{Code, Location};
 use crate::plan::PlanStep;
 use crate::task::{Slot, TaskSet};
-use crate::code::{Code, Location};
 
 /// Something known about the run. A later fact about the same thing replaces an earlier one.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -170,6 +170,9 @@ pub struct Operator {
     /// The library function that the user's code called at `location`, such as `join_map`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub call: Option<String>,
+    /// For a dataflow, a number that is the same for all those that the same code built.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub site: Option<u64>,
     /// The steps of a query's plan that it runs, with the most telling first.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub plan: Vec<PlanStep>,

@@ -2,11 +2,7 @@
 
 use std::fmt::Display;
 
-pub const NO_LINES: &str = "The program has no debug information, so no lines of code are named. \
-    Add debug = \"limited\" under [profile.release] in its Cargo.toml.";
-
-pub const STRIPPED: &str = "The program is stripped, so neither its functions nor its lines are \
-    named. Set strip = false and debug = \"limited\" under [profile.release] in its Cargo.toml.";
+pub use tautline_logformat::code::{NO_LINES, STRIPPED};
 
 pub fn changed_source(file: &str) -> String {
     format!("{file} has changed since the program was built, so its source is not shown. Rebuild.")
