@@ -132,7 +132,8 @@ impl Catalog {
     /// All `timelines` of a run: `4 workers`, or `the driver and 3 slots`.
     pub fn all_workers(&self, timelines: usize) -> String {
         let workers = counted(timelines.saturating_sub(self.drivers()) as u64, &self.engine.worker);
-        if self.properties.driver { format!("the driver and {workers}") } else { workers }
+        let driver = short(self.properties.driver_name.as_deref().unwrap_or("driver"));
+        if self.properties.driver { format!("the {driver} and {workers}") } else { workers }
     }
 
     /// `reduce at src/main.rs:57`, if the line that built the operator is known.
@@ -186,6 +187,11 @@ impl Catalog {
             .map_or_else(|| format!("{} {epoch}", self.engine.epoch), |name| short(name))
     }
 
+    /// What a control message carries.
+    pub fn control(&self) -> String {
+        short(self.properties.control_name.as_deref().unwrap_or("control"))
+    }
+
     /// What a charge is, in a few words.
     pub fn describe(&self, charge: &Charge) -> String {
         match *charge {
@@ -202,7 +208,11 @@ impl Catalog {
                 format!("{} on {}", unowned(activity), self.worker(worker))
             }
             Charge::Message { activity, from, to } => {
-                let kind = if activity == ActivityType::DataMessage { "data" } else { "control" };
+                let kind = match activity {
+                    ActivityType::DataMessage => "data".into(),
+                    ActivityType::Capacity => "room for more data".into(),
+                    _ => self.control(),
+                };
                 format!("{kind} in flight from {} to {}", self.worker(from), self.worker(to))
             }
             Charge::Skipped => "waiting with nobody at work".into(),

@@ -163,7 +163,8 @@ pub fn unowned(catalog: &Catalog, activity: ActivityType) -> String {
     match activity {
         ActivityType::Waiting => "Waiting for input".into(),
         ActivityType::DataMessage => "Data in flight".into(),
-        ActivityType::ControlMessage => "The flight of control messages".into(),
+        ActivityType::ControlMessage => format!("The flight of {} messages", catalog.control()),
+        ActivityType::Capacity => "Room for more data, on its way to the producer,".into(),
         ActivityType::Busy => "Time outside any activity".into(),
         _ => format!("{activity} outside any {}", catalog.engine.operator),
     }

@@ -76,6 +76,15 @@ pub struct Properties {
     pub logs_from_the_start: bool,
     /// One timeline is a driver, which directs the workers and is not counted as one.
     pub driver: bool,
+    /// What its users call the driver, if they do not call it that.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub driver_name: Option<String>,
+    /// What they call the thing that a control message carries, such as `snapshot`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub control_name: Option<String>,
+    /// Each operator has workers of its own, so not even a driver could give its work to others.
+    #[serde(skip_serializing_if = "is_false")]
+    pub fixed_placement: bool,
     /// For a kind of finding, such as `data_skew`, the next step in this engine's own terms.
     pub next_steps: BTreeMap<String, String>,
     /// The parts into which its users divide a run.

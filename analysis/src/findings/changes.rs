@@ -53,7 +53,9 @@ pub fn possible_workers(profile: &Profile, operator: u64) -> usize {
     match profile.operators.get(&operator).map_or(0, |facts| facts.work.len()) {
         _ if catalog.properties.equal_workers => all,
         // A driver could have handed the only task's work to any of its slots.
-        1 if catalog.properties.driver => all.saturating_sub(catalog.drivers()).max(1),
+        1 if catalog.properties.driver && !catalog.properties.fixed_placement => {
+            all.saturating_sub(catalog.drivers()).max(1)
+        }
         ran_on => ran_on.max(1),
     }
 }

@@ -61,6 +61,10 @@ pub struct Header {
     pub workers: u64,
     /// Orders the pieces of a stream that was split or reconnected.
     pub part: u64,
+    /// If the engine restarts workers after a failure, how often it has restarted this one. Each
+    /// attempt has a stream of its own, whose parts count from zero.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub attempt: Option<u64>,
     /// The name of the program.
     pub program: String,
     /// The machine that it ran on.
