@@ -6,6 +6,7 @@
 mod activation;
 mod advice;
 mod arrangement;
+mod backpressure;
 mod balance;
 mod batches;
 mod category;
@@ -67,6 +68,7 @@ const DIAGNOSES: &[Diagnosis] = &[
     link::slow_link,
     arrangement::growing_arrangement,
     hot_code::hot_code,
+    backpressure::backpressure,
 ];
 
 #[derive(Clone, Debug, Default, Serialize)]

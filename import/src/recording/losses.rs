@@ -18,10 +18,15 @@ pub fn join(parts: &mut [Part], problems: &mut Vec<Problem>) -> Vec<StoredBlock>
     // Each loss comes with the number of blocks before it, and with the file that shows it.
     let (mut losses, mut expected) = (Vec::new(), 0);
     for (index, (part, &start)) in parts.iter().zip(&starts).enumerate() {
+        let is_same_attempt = |other: &Part| other.header.attempt == part.header.attempt;
+        let continues = parts[..index].last().is_some_and(is_same_attempt);
+        if !continues {
+            expected = 0;
+        }
         if part.header.part > expected {
             let loss = if expected == 0 { Loss::BeforeFirstPart } else { Loss::BeforePart };
             losses.push((start, loss(part.header.part), &part.path));
-        } else if index > 0
+        } else if continues
             && !has_loss_at_border(&parts[index - 1], part, start - starts[index - 1])
             && skips_records(worker, &blocks, start)
         {
@@ -30,7 +35,7 @@ pub fn join(parts: &mut [Part], problems: &mut Vec<Problem>) -> Vec<StoredBlock>
         expected = part.header.part.saturating_add(1);
         losses.extend(part.losses.iter().map(|(at, loss)| (start + at, loss.clone(), &part.path)));
         let end = starts.get(index + 1).copied().unwrap_or(blocks.len());
-        if index + 1 == parts.len() && !part.said_goodbye {
+        if !parts.get(index + 1).is_some_and(is_same_attempt) && !part.said_goodbye {
             losses.push((end, Loss::NoGoodbye, &part.path));
         } else if part.ends_in_damage {
             losses.push((end, Loss::Damage, &part.path));

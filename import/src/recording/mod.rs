@@ -40,7 +40,7 @@ pub fn open(inputs: Inputs<'_>, options: &Options) -> Result<Trace, Error> {
     if let Some(path) = sampled.first_path().filter(|_| parts.is_empty()) {
         return Err(Error::new(path, "it holds only stack samples: give the folder above it"));
     }
-    parts.sort_by_key(|part| (part.header.worker, part.header.part));
+    parts.sort_by_key(|part| (part.header.worker, part.header.attempt, part.header.part));
     one_run::check(&parts)?;
 
     let mut trace = Trace::default();

@@ -75,7 +75,8 @@ fn is_unconnected(own: &Header, other: &Header) -> bool {
 
 fn check_sequence(parts: &[Part]) -> Result<(), Error> {
     let worker = parts[0].header.worker;
-    if let Some(pair) = parts.windows(2).find(|pair| pair[0].header.part == pair[1].header.part) {
+    let place = |part: &Part| (part.header.attempt, part.header.part);
+    if let Some(pair) = parts.windows(2).find(|pair| place(&pair[0]) == place(&pair[1])) {
         let cause = format!(
             "it holds the same part of worker {worker} as {}, so it is a copy or from a different \
              run: give only one of them",

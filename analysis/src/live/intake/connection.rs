@@ -81,6 +81,9 @@ impl Connection {
         })?;
         let returns = match (&queue.header, queue.presence) {
             (None, _) => false,
+            (Some(known), presence) if known.attempt.is_some() && known.attempt < own.attempt => {
+                presence != Presence::Ended
+            }
             (Some(_), Presence::Lost) if lossless && queue.lossless => true,
             (Some(known), Presence::Lost | Presence::Connected(_))
                 if (&known.host, known.pid) == (&own.host, own.pid) && known.part < own.part =>

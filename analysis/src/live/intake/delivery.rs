@@ -72,6 +72,9 @@ impl State {
                 queue.epoch = queue.epoch.max(epoch);
                 (excerpt.missing, excerpt.next_epoch) = (true, queue.epoch);
                 queue.missing_since.get_or_insert(from);
+            } else if queue.presence == Presence::Ended && queue.may_restart() && is_drained {
+                queue.epoch = queue.epoch.max(epoch);
+                excerpt.next_epoch = queue.epoch;
             }
             excerpt
         };

@@ -131,6 +131,11 @@ impl Queue {
         }
     }
 
+    /// Whether the engine may start the worker again after its goodbye.
+    pub fn may_restart(&self) -> bool {
+        self.header.as_ref().is_some_and(|header| header.attempt.is_some())
+    }
+
     /// Whether everything up to and including `time` has been handed out.
     pub fn has_released(&self, time: u64) -> bool {
         time < self.released.until
@@ -230,7 +235,7 @@ impl Queue {
         }
         let ended = self.presence == Presence::Ended
             && self.segments.is_empty()
-            && (is_last || self.sampled().is_none());
+            && (is_last || self.sampled().is_none() && !self.may_restart());
         let is_due = |sample: &mut Sample| ended || sample.timestamp < times.end;
         let samples = self.samples.extract_if(.., is_due).collect();
         let next_epoch = self.epoch_from(times.end);
