@@ -13,6 +13,7 @@ use tautline_logformat::fact::{Channel, Diagnosis, Engine, Operator, Properties,
 use tautline_logformat::{ActivityType, Fact};
 use tautline_pag::Charge;
 
+use crate::schedule::Tasks;
 use crate::units::counted;
 
 /// How deep scopes are followed, which also ends a loop of parents.
@@ -31,6 +32,7 @@ pub struct Catalog {
     pub epochs: BTreeMap<u64, String>,
     pub diagnoses: Vec<Diagnosis>,
     pub code: CodeFacts,
+    pub tasks: Tasks,
     labels: Labels,
     /// For each operator, the channels that it reads or writes.
     ports: BTreeMap<u64, Vec<u64>>,
@@ -47,6 +49,7 @@ impl Default for Catalog {
             epochs: BTreeMap::new(),
             diagnoses: Vec::new(),
             code: CodeFacts::default(),
+            tasks: Tasks::default(),
             labels: Labels::default(),
             ports: BTreeMap::new(),
         };
@@ -72,7 +75,10 @@ impl Catalog {
             }
             Fact::Code(code) => self.code.add(code),
             Fact::Epoch(epoch) => drop(self.epochs.insert(epoch.epoch, epoch.name)),
-            Fact::Diagnosis(diagnosis) => self.diagnoses.push(diagnosis),
+            // Every process that reads a trace states its diagnoses.
+            Fact::Diagnosis(it) if !self.diagnoses.contains(&it) => self.diagnoses.push(it),
+            Fact::Slot(slot) => self.tasks.add_slot(slot),
+            Fact::TaskSet(set) => self.tasks.add_set(set),
             Fact::Channel(channel) => {
                 let (id, ends) = (channel.channel_id, [channel.from, channel.to]);
                 if self.channels.insert(id, channel).is_none() {
@@ -118,9 +124,9 @@ impl Catalog {
         self.operators.values().any(|operator| operator.repeated)
     }
 
-    /// An operator's id, unless it is one of the huge ones that stand for the program's own code.
+    /// An operator's id, unless it is one of the huge ones that stand for a driver's work.
     pub fn short_id(&self, operator: u64) -> Option<String> {
-        (operator < 1_000_000_000 || self.role(operator) != Role::Driver)
+        (operator < 1_000_000_000 || !matches!(self.role(operator), Role::Driver | Role::Engine))
             .then(|| operator.to_string())
     }
 

@@ -30,6 +30,8 @@ pub mod profile;
 #[doc(hidden)]
 pub mod replay;
 #[doc(hidden)]
+pub mod schedule;
+#[doc(hidden)]
 pub mod select;
 #[doc(hidden)]
 pub mod spool;

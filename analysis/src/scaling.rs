@@ -55,14 +55,17 @@ struct Model<'a> {
 }
 
 impl Scaling {
-    /// `changes` in terms that the replay can follow. Under a driver that hands out tasks, a change
-    /// of workers stays as it is, because that engine's scheduler answers it.
+    /// `changes` in terms that the replay can follow. Where the source states its tasks, a change
+    /// of workers stays as it is, because the scheduler answers it.
     pub fn of(profile: &Profile, mut changes: Vec<Change>) -> Result<Self> {
-        let properties = &profile.catalog.properties;
+        let (properties, tasks) = (&profile.catalog.properties, &profile.catalog.tasks);
         let workers = changes.iter().find_map(|change| match change {
-            Change::Workers(workers) if !properties.driver => Some(*workers),
+            Change::Workers(workers) => Some(*workers),
             _ => None,
         });
+        if workers.is_some() && !tasks.is_empty() {
+            return Ok(Self { changes, assumptions: tasks.assumptions() });
+        }
         let Some(workers) = workers.filter(|&workers| workers != profile.workers.len()) else {
             return Ok(Self { changes, assumptions: Vec::new() });
         };

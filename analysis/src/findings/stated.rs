@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use tautline_logformat::fact::{Diagnosis, Saving};
 use tautline_pag::{Change, Target};
 
-use super::Finding;
+use super::{Finding, possible_workers, with_contents};
 use crate::catalog::printable;
 use crate::profile::Profile;
 
@@ -17,6 +17,12 @@ pub fn diagnoses(profile: &Profile, _: &[Finding]) -> Vec<Finding> {
 }
 
 fn finding(profile: &Profile, diagnosis: &Diagnosis) -> Finding {
+    let savings = diagnosis.savings.iter().filter_map(|it| speed_up(profile, it));
+    let spread = diagnosis.operator_id.filter(|_| diagnosis.spread).map(|id| {
+        let workers = diagnosis.workers.unwrap_or_else(|| possible_workers(profile, id));
+        Change::Spread(with_contents(profile, id), workers)
+    });
+    let workers = diagnosis.workers.filter(|_| !profile.catalog.tasks.is_empty());
     Finding {
         kind: printable(&diagnosis.kind),
         title: printable(&diagnosis.title),
@@ -25,7 +31,8 @@ fn finding(profile: &Profile, diagnosis: &Diagnosis) -> Finding {
         next_step: printable(&diagnosis.next_step),
         operator: diagnosis.operator_id,
         worker: diagnosis.worker,
-        changes: diagnosis.savings.iter().filter_map(|it| speed_up(profile, it)).collect(),
+        changes: savings.chain(spread).chain(workers.map(Change::Workers)).collect(),
+        warning: diagnosis.warning,
         ..Finding::default()
     }
 }

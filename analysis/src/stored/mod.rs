@@ -17,7 +17,7 @@ use pass::Job;
 use plan::Plan;
 use tautline_import::Trace;
 use tautline_logformat::Problem;
-use tautline_pag::{Config, Graph, Hindsight, Output, Scenario, Summary, Verdicts, Windows};
+use tautline_pag::{BackwardPass, Config, Graph, Output, Scenario, Slack, Summary, Windows};
 
 use crate::catalog::Catalog;
 use crate::options::Options;
@@ -132,7 +132,9 @@ impl Session {
 
     /// Runs the dataflow once. `sink` gets every output but the summary, in the order of time.
     pub fn pass(&self, config: &Config, sink: impl FnMut(Output) -> Result<()>) -> Result<Summary> {
-        self.passes.run(self.plan.clone(), config.clone(), sink)
+        let pass =
+            |config, sink: &mut dyn FnMut(_) -> _| self.passes.run(self.plan.clone(), config, sink);
+        self.catalog.tasks.around(config.clone(), pass, sink)
     }
 
     /// A pass over a short stretch of a long run, to guess what the whole will show.
@@ -168,7 +170,7 @@ impl Session {
     pub fn look_back(
         &self,
         mut sink: impl FnMut(&Output) -> Result<()>,
-        mut visit: impl FnMut(Graph, Verdicts) -> Result<()>,
+        mut visit: impl FnMut(Graph, Slack) -> Result<()>,
     ) -> Result<Summary> {
         let (mut config, mut graphs) = (self.config.clone(), Spool::<Graph>::new()?);
         config.keep_graph = true;
@@ -176,11 +178,11 @@ impl Session {
             sink(&output)?;
             if let Output::Graph(graph) = output { graphs.push(&graph) } else { Ok(()) }
         })?;
-        let mut hindsight = Hindsight::default();
+        let mut backward_pass = BackwardPass::default();
         for graph in graphs.backwards()? {
             let graph = graph?;
-            let verdicts = hindsight.look_back(&graph);
-            visit(graph, verdicts)?;
+            let slacks = backward_pass.look_back(&graph);
+            visit(graph, slacks)?;
         }
         Ok(summary)
     }

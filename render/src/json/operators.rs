@@ -6,6 +6,7 @@ use tautline_analysis::findings::possible_workers;
 use tautline_analysis::profile::{Arrangement, OperatorFacts, Profile};
 use tautline_logformat::code::Location;
 use tautline_logformat::fact::Role;
+use tautline_logformat::plan::PlanStep;
 
 use super::code;
 
@@ -18,6 +19,8 @@ pub struct Operator<'a> {
     callers: Vec<Place<'a>>,
     scopes: Vec<String>,
     role: Role,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    plan: &'a [PlanStep],
     /// The operators that it reads from and writes to.
     upstream: Vec<u64>,
     downstream: Vec<u64>,
@@ -87,6 +90,7 @@ impl<'a> Operator<'a> {
             callers: stated.into_iter().flat_map(|it| &it.callers).map(Place::from).collect(),
             scopes: catalog.scopes(id),
             role: catalog.role(id),
+            plan: stated.map_or(&[], |it| &it.plan),
             upstream: catalog.inputs(id).map(|channel| channel.from).collect(),
             downstream: catalog.outputs(id).map(|channel| channel.to).collect(),
             data_type: catalog

@@ -1,10 +1,11 @@
 //! Results for a terminal. Whatever comes from a trace passes through `printable` first.
 
 mod chain;
-mod epochs;
 mod code;
+mod epochs;
 mod operators;
 mod overview;
+mod plan;
 mod style;
 mod table;
 mod waits;

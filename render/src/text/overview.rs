@@ -11,9 +11,10 @@ use tautline_analysis::units::{self, capitalized, counted, duration, percent, pl
 use tautline_logformat::Problem;
 use textwrap::core::display_width;
 
-use super::epochs;
 use super::code::hot_spots;
+use super::epochs;
 use super::operators::leader_bars;
+use super::plan::leading_plan;
 use super::style::{BAD, BOLD, DIM, GOOD, WARN, instead, width, wrapped};
 
 /// The width of the labels at the left.
@@ -26,6 +27,7 @@ pub fn overview(out: &mut dyn Write, profile: &Profile, advice: &Advice) -> Resu
     if profile.duration_ns() > 0 {
         leader_bars(out, profile)?;
         hot_spots(out, profile)?;
+        leading_plan(out, profile)?;
         writeln!(out)?;
         shares(out, profile)?;
         blocked(out, profile)?;
