@@ -26,6 +26,14 @@ pub struct Doubling {
     pub predicted_ns: u64,
 }
 
+impl Doubling {
+    /// `replay` gives the run's length under a scenario.
+    pub fn new(profile: &Profile, replay: impl FnOnce(&Scenario) -> u64) -> Option<Self> {
+        let operator = *contenders(profile).first()?;
+        Some(Self { operator, predicted_ns: replay(&doubled(profile, operator)) })
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Advice {
     pub doubling: Option<Doubling>,
@@ -43,7 +51,8 @@ impl Advice {
     ) -> Result<(Profile, Self)> {
         let guesses = Profile::of_sample(session)?.as_ref().map(guesses).unwrap_or_default();
         let profile = Profile::replaying(session, guesses.clone(), each)?;
-        let advice = Self::with_guesses(session, &profile, &guesses)?;
+        let replay = |wanted: &[Scenario]| replayed_lengths(session, &profile, &guesses, wanted);
+        let advice = Self::with_replay(&profile, replay)?;
         Ok((profile, advice))
     }
 
@@ -52,14 +61,17 @@ impl Advice {
         Self { doubling: None, findings: diagnose(profile) }
     }
 
-    /// The profile's summary has a prediction for each of `guesses`.
-    fn with_guesses(session: &Session, profile: &Profile, guesses: &[Scenario]) -> Result<Self> {
+    /// The findings with their gains. `replay` gives the run's length under each scenario.
+    pub fn with_replay(
+        profile: &Profile,
+        replay: impl FnOnce(&[Scenario]) -> Result<Vec<u64>>,
+    ) -> Result<Self> {
         let mut findings = diagnose(profile);
         let top = contenders(profile).first().copied();
         let doubling = top.map(|operator| doubled(profile, operator));
         let fixes = findings.iter().flat_map(|finding| replays(profile, finding));
         let wanted: Vec<_> = fixes.flatten().chain(doubling).collect();
-        let mut lengths = replayed_lengths(session, profile, guesses, &wanted)?.into_iter();
+        let mut lengths = replay(&wanted)?.into_iter();
         let (whole_ns, waiting_ns) = profile.epochs.steady_ns();
         let gain = |predicted_ns| profile.duration_ns().saturating_sub(predicted_ns);
         for finding in &mut findings {

@@ -24,6 +24,7 @@ pub use epochs::{Epochs, Pause, Spread, iterations, slowness, waiting_ns};
 pub use fixed_cost::FixedCost;
 pub use load::Load;
 pub use operators::{OperatorFacts, is_work};
+pub use pacing::Pacing;
 pub use phases::{Phase, phases};
 pub use problems::{by_kind, no_edges};
 pub use samples::{Arrangement, Processor};
@@ -60,7 +61,7 @@ pub struct Profile {
 #[derive(Clone, Default)]
 pub struct Tally {
     epochs: Epochs,
-    pacing: pacing::Pacing,
+    pacing: Pacing,
     samples: samples::Samples,
 }
 
@@ -119,14 +120,8 @@ impl Tally {
             &session.config,
             session.problems.clone(),
         );
-        // Where records are missing, a worker may have started long before its first.
-        let late_start = late_start(&profile.summary, session).filter(|_| profile.is_complete());
-        Ok(Profile {
-            only_epoch: session.only_epoch,
-            late_start,
-            shifts: session.shifts.clone(),
-            ..profile
-        })
+        let profile = profile.with_starts(session.shifts.clone(), |id| session.first_record(id));
+        Ok(Profile { only_epoch: session.only_epoch, ..profile })
     }
 }
 
@@ -162,6 +157,18 @@ impl Profile {
             Ok(())
         })?;
         summary.map(|summary| tally.finish_session(summary, session)).transpose()
+    }
+
+    /// Adds how the workers' clocks were shifted, and when each worker logged its first record.
+    pub(crate) fn with_starts(
+        self,
+        shifts: Vec<Shift>,
+        first_record: impl Fn(u64) -> Option<u64>,
+    ) -> Self {
+        // Where records are missing, a worker may have started long before its first.
+        let is_known = self.is_complete() && self.catalog.properties.logs_from_the_start;
+        let late_start = late_start(&self.summary, first_record).filter(|_| is_known);
+        Self { late_start, shifts, ..self }
     }
 
     pub fn duration_ns(&self) -> u64 {
@@ -220,14 +227,14 @@ impl Profile {
 }
 
 /// Timely's processes poll for each other once a second, so one often starts that much later.
-fn late_start(summary: &Summary, session: &Session) -> Option<(u64, u64)> {
+fn late_start(summary: &Summary, first_record: impl Fn(u64) -> Option<u64>) -> Option<(u64, u64)> {
     let late = |usage: &Usage| match usage.charge {
         Charge::Local { worker, activity: ActivityType::Waiting, operator: None } => Some((
             worker,
-            session.first_record(worker)?.saturating_sub(summary.start_ns).min(usage.path_ns),
+            first_record(worker)?.saturating_sub(summary.start_ns).min(usage.path_ns),
         )),
         _ => None,
     };
     let latest = summary.usage.iter().filter_map(late).max_by_key(|late| late.1);
-    latest.filter(|late| late.1 > 0 && session.catalog.properties.logs_from_the_start)
+    latest.filter(|late| late.1 > 0)
 }

@@ -23,7 +23,7 @@ const KEPT: usize = 512;
 const LEAST_WAITING: f64 = 0.1;
 
 #[derive(Clone, Default)]
-pub(super) struct Pacing {
+pub struct Pacing {
     /// When each epoch's input came, which may be before the run began.
     arrivals: VecDeque<f64>,
 }
