@@ -14,6 +14,7 @@ mod panics;
 mod program;
 mod progress;
 mod sampling;
+mod signals;
 
 use std::process::ExitCode;
 

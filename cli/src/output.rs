@@ -7,12 +7,11 @@ use std::process::ExitCode;
 use std::sync::{Mutex, Once};
 
 use anyhow::{Context, Result, ensure};
-use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 use tautline_analysis::sync::lock;
 use tempfile::NamedTempFile;
 
-use crate::messages;
+use crate::{messages, signals};
 
 /// The exit status for wrong usage, or input that gives no result.
 pub const NO_RESULT: u8 = 2;
@@ -139,7 +138,7 @@ fn temporary_beside(target: &Path) -> io::Result<NamedTempFile> {
 fn clean_up_on_signals() {
     static ONCE: Once = Once::new();
     ONCE.call_once(|| {
-        if let Ok(mut signals) = Signals::new([SIGINT, SIGTERM]) {
+        if let Ok(mut signals) = Signals::new(signals::ending()) {
             std::thread::spawn(move || signals.forever().next().map(|signal| exit(128 + signal)));
         }
     });

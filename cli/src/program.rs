@@ -6,11 +6,11 @@ use std::os::unix::process::ExitStatusExt;
 use std::process::{Child, Command, ExitCode, ExitStatus};
 
 use anyhow::{Context, Result};
-use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::consts::SIGINT;
 use signal_hook::iterator::Signals;
 
 use crate::options::Format;
-use crate::{messages, output};
+use crate::{messages, output, signals};
 
 /// What to tell the user of a program that logged nothing.
 pub const HOW_TO_ATTACH: &str = "Add this line to it, before it builds a dataflow:
@@ -41,9 +41,9 @@ pub fn spawn(command: &mut Command) -> Result<Child> {
     command.spawn().with_context(|| format!("cannot run {}", command.get_program().display()))
 }
 
-/// Runs the program to its end. Ctrl-C and termination end the program, and not this process.
+/// Runs the program to its end. Signals such as Ctrl-C end the program, and not this process.
 pub fn run(command: &mut Command) -> Result<ExitStatus> {
-    let mut signals = Signals::new([SIGINT, SIGTERM])?;
+    let mut signals = Signals::new(signals::ending())?;
     let mut child = spawn(command)?;
     let (id, running) = (child.id(), std::sync::Arc::new(()));
     let still_running = std::sync::Arc::downgrade(&running);

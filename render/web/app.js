@@ -12,6 +12,7 @@ import { frame } from "#web/frame.js";
 import { fitNames } from "#web/names.js";
 import { Run } from "#web/run.js";
 import { answer } from "#web/views/answer.js";
+import { code } from "#web/views/code.js";
 import { curves } from "#web/views/curves.js";
 import { dataflow } from "#web/views/dataflow.js";
 import { epochs } from "#web/views/epochs.js";
@@ -43,6 +44,7 @@ import { waits } from "#web/views/waits.js";
 /** @type {[id: string, view: View, label?: (run: Run) => string][]} */
 const SECTIONS = [
   ["answer", answer, () => "Answer"],
+  ["code", code, () => "Code"],
   ["epochs", epochs, (run) => capitalized(run.words.window[1])],
   ["timeline", timeline, () => "Timeline"],
   ["dataflow", dataflow, () => "Dataflow"],

@@ -19,6 +19,7 @@ export function command({ rerun }, lead, name, flags, part) {
   const words = [
     `tautline ${name} ${inputs}`,
     rerun.flags,
+    name === "report" && rerun.no_source && "--no-source",
     from && `--from ${from}`,
     // For `export`, `--to` names the format.
     to && `${name === "export" ? "--until" : "--to"} ${to}`,

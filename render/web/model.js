@@ -44,6 +44,8 @@
  * @property {Window[]} slowest
  * @property {Window | null} typical
  * @property {Timeline[]} timelines
+ * @property {import("#web/views/code.js").Code | null} code
+ * @property {number} replayed_ns How much of the page's end the curves and the doubling are about.
  * @property {{operator: string, points: [saved: number, ns: number][]}[]} curves
  * @property {{operator: string, predicted_ns: number} | null} doubling
  * @property {Notices} [notices] A page that was saved from the dashboard has them.
@@ -56,6 +58,7 @@
  * @property {string} inputs
  * @property {string | null} placeholder What stands in `inputs` for a pipe.
  * @property {string} flags
+ * @property {boolean} no_source
  * @property {string | null} from
  * @property {string | null} to
  * @property {string | null} epoch_range

@@ -111,6 +111,13 @@ export class Run {
     return this.operators.get(part)?.has_members ? ` ${SCOPE_NOTES[extent]}` : "";
   }
 
+  /** What the predictions are about. */
+  get replayed() {
+    const { live, replayed_ns, duration_ns } = this.page;
+    if (!live) return "the run";
+    return replayed_ns < duration_ns ? `the last ${duration(replayed_ns)} of this stretch` : "this stretch";
+  }
+
   /** @param {string} id */
   worker(id) {
     return this.workers.get(id)?.name ?? `${this.words.worker[0]} ${id}`;

@@ -39,6 +39,10 @@ pub struct Report {
     #[arg(long)]
     open: bool,
 
+    /// Leave the lines of your source out of the report
+    #[arg(long)]
+    no_source: bool,
+
     #[command(flatten)]
     analysis: Analysis,
 }
@@ -84,7 +88,10 @@ impl Report {
                 session.name
             ));
         }
-        page.rerun = Some(rerun(inputs, &self.analysis));
+        if self.no_source {
+            page.leave_out_source();
+        }
+        page.rerun = Some(rerun(inputs, &self.analysis, self.no_source));
         Ok((page, profile))
     }
 
@@ -148,7 +155,7 @@ fn remove_page(path: &Path) -> Result<bool> {
     Ok(found)
 }
 
-fn rerun(inputs: &[PathBuf], analysis: &Analysis) -> Rerun {
+fn rerun(inputs: &[PathBuf], analysis: &Analysis, no_source: bool) -> Rerun {
     const PLACEHOLDER: &str = "TRACE";
     // Standard input and pipes are gone once they are read.
     let lasts = |input: &PathBuf| {
@@ -172,6 +179,7 @@ fn rerun(inputs: &[PathBuf], analysis: &Analysis) -> Rerun {
         inputs: inputs.iter().map(quoted).collect::<Vec<_>>().join(" "),
         placeholder: (!inputs.iter().all(lasts)).then_some(PLACEHOLDER),
         flags: flags.into_iter().flatten().collect::<Vec<_>>().join(" "),
+        no_source,
         from: analysis.from.map(length),
         to: analysis.to.map(length),
         epoch_range: analysis.epoch_range.as_ref().map(|range| match *range.end() {

@@ -16,8 +16,8 @@ use tautline_analysis::profile::{Profile, Tally};
 use tautline_analysis::units::{counted, nanos};
 use tautline_logformat::recording::Header;
 use tautline_pag::{Config, Output, Summary, Window, Windows};
-use tautline_render::live::Dashboard;
 use tautline_render::live::status::{Recent, Status};
+use tautline_render::live::{Dashboard, Ending};
 use tautline_render::{json, text};
 
 use super::Options;
@@ -28,6 +28,9 @@ use crate::options::Format;
 use crate::{messages, output};
 
 const STATUS_BEAT: Duration = Duration::from_secs(1);
+/// How far back the history goes for the dashboard, and for the terminal alone.
+const LONG_REACH: Duration = Duration::from_secs(15 * 60);
+const SHORT_REACH: Duration = Duration::from_secs(10);
 /// How long the subscribers get at the end, for what is still queued.
 const LAST_DELIVERY: Duration = Duration::from_secs(2);
 
@@ -51,7 +54,11 @@ pub struct Audience {
     lines: Option<BufWriter<Stdout>>,
     terminal: Terminal,
     subscribers: Subscribers,
-    dashboard: Option<(Arc<Dashboard>, Server)>,
+    /// There is none if neither a page nor the terminal's status would read it.
+    dashboard: Option<Arc<Dashboard>>,
+    server: Option<Server>,
+    /// The first stream's header.
+    run: Header,
     strict: bool,
     /// The rules go to the evaluator once the workers are known.
     rules: Vec<Rule>,
@@ -68,20 +75,23 @@ pub struct Audience {
 
 impl Audience {
     pub fn new(options: &Options, rules: Vec<Rule>, intake: &Arc<Intake>) -> Result<Self> {
+        let hooks = [&options.webhook, &options.slack, &options.alertmanager];
         ensure!(
-            !rules.is_empty() || (options.alert_log.is_none() && options.webhook.is_none()),
+            !rules.is_empty() || (options.alert_log.is_none() && hooks == [&None; 3]),
             "there are no alerts to send: give --rules, or a limit such as --max-epoch 100ms"
         );
-        let serve = || {
-            let dashboard = Arc::new(Dashboard::new(intake.clone()));
-            Server::start(options.dashboard.as_deref(), dashboard.clone()).map(|it| (dashboard, it))
-        };
+        let reach = if options.no_dashboard { SHORT_REACH } else { LONG_REACH };
+        let dashboard = (!options.no_dashboard || options.format != Format::Json)
+            .then(|| Arc::new(Dashboard::new(intake.clone(), reach)));
+        let serve = |dashboard| Server::start(options.dashboard.as_deref(), dashboard);
         Ok(Self {
             intake: intake.clone(),
             lines: (options.format == Format::Json).then(|| BufWriter::new(io::stdout())),
             terminal: Terminal::new(),
             subscribers: Subscribers::new(options, intake)?,
-            dashboard: (!options.no_dashboard).then(serve).transpose()?,
+            server: dashboard.clone().filter(|_| !options.no_dashboard).map(serve).transpose()?,
+            dashboard,
+            run: Header::new(0, 0),
             strict: options.strict,
             rules,
             evaluator: Evaluator::new(Vec::new(), &[]),
@@ -95,13 +105,17 @@ impl Audience {
         })
     }
 
+    pub fn needs_graph(&self) -> bool {
+        self.dashboard.is_some()
+    }
+
     pub fn say(&mut self, line: &str) {
         self.terminal.say(line);
     }
 
     /// `shared` says whether a program writes to the same terminal.
     pub fn begin(&mut self, shared: bool) {
-        if let Some((_, server)) = &self.dashboard {
+        if let Some(server) = &self.server {
             let line = format!("Dashboard: {}", server.url);
             self.terminal.say(&line);
             self.status.footer = Some(line);
@@ -114,9 +128,9 @@ impl Audience {
     /// Takes the first stream's header.
     pub fn meet(&mut self, run: &Header, config: &Config) {
         self.evaluator = Evaluator::new(std::mem::take(&mut self.rules), config.workers());
-        self.config = config.clone();
+        (self.run, self.config) = (run.clone(), config.clone());
         self.status_shown = Instant::now();
-        let title = if run.program.is_empty() { "a stream" } else { &run.program };
+        let title = super::title(run);
         self.post(|dashboard| dashboard.begin(title, config));
         self.terminal.say(&format!("Watching {title}, with {}.", counted(run.workers, "worker")));
     }
@@ -146,12 +160,15 @@ impl Audience {
         let cause = self.progress.cause(health, &catalog).explain(health, &catalog);
         let alerts = self.evaluator.tick(self.progress.held, cause.as_deref(), &catalog);
         self.raise(alerts)?;
+        self.subscribers.tick();
         if self.status_shown.elapsed() >= STATUS_BEAT {
             self.status_shown = Instant::now();
             self.terminal.tick();
             self.status.follow(std::mem::take(&mut self.recent), &catalog);
+            let dashboard = self.dashboard.as_ref().filter(|_| stall.is_none());
             self.status.set_streams(health, &catalog, stall);
             if self.lines.is_none() {
+                self.status.gain = dashboard.and_then(|dashboard| dashboard.gain());
                 self.terminal.status(&self.status);
             }
         }
@@ -159,11 +176,11 @@ impl Audience {
     }
 
     /// Prints the summary, and gives the exit status.
-    pub fn finish(mut self, summary: Result<Summary>) -> Result<ExitCode> {
-        self.post(|dashboard| dashboard.end("finished", "The run has ended.".into()));
-        let dashboard = self.dashboard.take();
+    pub fn finish(mut self, summary: Result<Summary>, ending: Ending) -> Result<ExitCode> {
+        self.post(|dashboard| dashboard.end(ending));
+        let server = self.server.take();
         let verdict = self.conclude(summary);
-        dashboard.into_iter().for_each(|(_, server)| server.close());
+        server.into_iter().for_each(Server::close);
         verdict
     }
 
@@ -177,9 +194,7 @@ impl Audience {
             Err(error) => return output::verdict(passed, Err(error)),
         };
 
-        let (catalog, problems) = (self.intake.catalog(), self.intake.problems());
-        let mut profile = self.tally.finish(summary, catalog, &self.config, problems);
-        profile.shifts = self.intake.shifts();
+        let profile = self.intake.profile(self.tally, summary, &self.config);
         let printed = summarise(self.lines.as_mut(), &profile);
         for rule in self.evaluator.outcomes().filter(|rule| rule.fired > 0) {
             messages::warning(&format!("{} fired {}", rule.name, counted(rule.fired, "time")));
@@ -211,7 +226,7 @@ impl Audience {
     }
 
     fn post(&self, change: impl FnOnce(&Dashboard)) {
-        if let Some((dashboard, _)) = &self.dashboard {
+        if let Some(dashboard) = &self.dashboard {
             change(dashboard);
         }
     }
@@ -238,8 +253,8 @@ impl Audience {
     fn raise(&mut self, alerts: Vec<Alert>) -> Result<()> {
         for alert in alerts {
             let described = json::Alert::new(&alert, &self.intake.catalog());
-let line = Line::Alert(&described);
-            self.subscribers.publish(&serde_json::to_string(&line)?);
+            let line = Line::Alert(&described);
+            self.subscribers.publish(&alert, &line, &self.run)?;
             self.post(|dashboard| dashboard.add_alert(&alert));
             self.terminal.alert(&alert.to_string());
             self.lines.iter_mut().try_for_each(|out| print(out, &line))?;

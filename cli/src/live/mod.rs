@@ -2,7 +2,7 @@
 //!
 //! ```text
 //! sources ── intake ── analysis ── audience ─┬─ standard output
-//!  a thread   bounded   the same    this      ├─ terminal, alert file, webhook (a thread each)
+//!  a thread   bounded   the same    this      ├─ terminal, alert file, webhooks (a thread each)
 //!  each       queues    dataflow    thread    └─ dashboard
 //! ```
 //!
@@ -17,6 +17,7 @@ mod sampler;
 mod stop;
 mod subscribers;
 mod terminal;
+mod webhooks;
 
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -27,17 +28,18 @@ use anyhow::{Result, bail};
 use audience::Audience;
 pub use options::Options;
 use sampler::LiveSampler;
-use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::consts::SIGHUP;
 use signal_hook::flag;
 pub use stop::Program;
 use stop::{Source, StopCondition};
-use tautline_analysis::live::analysis::Analysis;
+use tautline_analysis::live::analysis::LiveAnalysis;
 use tautline_analysis::live::intake::Intake;
 use tautline_analysis::live::save::Saver;
 use tautline_analysis::live::{Secret, sources};
+use tautline_logformat::recording::Header;
 use tautline_pag::{Output, Summary};
 
-use crate::program;
+use crate::{program, signals};
 
 /// How often the streams' health, the clock and the program are looked at.
 const TICK: Duration = Duration::from_millis(50);
@@ -57,9 +59,12 @@ impl Live {
     pub fn new(options: Options, token: Option<Secret>) -> Result<Self> {
         let rules = options.alerts.load(options.window.is_some())?;
         let interrupted = Arc::new(AtomicBool::new(false));
-        for signal in [SIGINT, SIGTERM] {
-            // A second signal does not wait for the summary.
-            flag::register_conditional_shutdown(signal, 128 + signal, interrupted.clone())?;
+        for signal in signals::ending() {
+            // A second signal does not wait for the summary. But a terminal that closes hangs up
+            // twice, through the shell and through the kernel.
+            if signal != SIGHUP {
+                flag::register_conditional_shutdown(signal, 128 + signal, interrupted.clone())?;
+            }
             flag::register(signal, interrupted.clone())?;
         }
         let intake = Intake::new(token, interrupted, options.analysis());
@@ -97,8 +102,9 @@ impl Live {
         self.audience.begin(matches!(source, Source::Program(_)));
         let mut stop = StopCondition::new(source, self.options.duration);
         let summary = self.follow(&mut stop);
+        let ending = stop.ending(summary.as_ref().err());
         let ended = stop.close();
-        let verdict = self.audience.finish(summary);
+        let verdict = self.audience.finish(summary, ending);
         match ended {
             Some((name, status)) => program::conclude(&name, status, verdict),
             None => verdict,
@@ -106,8 +112,8 @@ impl Live {
     }
 
     fn follow(&mut self, stop: &mut StopCondition) -> Result<Summary> {
-        let keep_graph = !self.options.no_dashboard;
-        let mut analysis = Analysis::new(self.intake.clone(), self.saver.take(), keep_graph);
+        let keep_graph = self.audience.needs_graph();
+        let mut analysis = LiveAnalysis::new(self.intake.clone(), self.saver.take(), keep_graph);
         let (mut has_met, mut ticked, mut is_over) = (false, Instant::now(), false);
         let start = |options| LiveSampler::start(options, self.intake.clone());
         let mut sampler = self.options.sampling.options(true).map(start).transpose()?;
@@ -137,11 +143,16 @@ impl Live {
                 std::mem::replace(&mut ticked, Instant::now()).elapsed().min(LONGEST_TICK);
             let health = self.intake.health(elapsed);
             self.audience.tick(&health, elapsed)?;
-            is_over = self.intake.is_interrupted() || stop.is_due(&health, elapsed)?;
+            is_over = stop.is_due(&health, elapsed, self.intake.is_interrupted())?;
             if is_over {
                 sampler.take().into_iter().for_each(LiveSampler::finish);
                 self.intake.finish();
             }
         }
     }
+}
+
+/// What the user is told that the run is.
+fn title(run: &Header) -> &str {
+    if run.program.is_empty() { "a stream" } else { &run.program }
 }

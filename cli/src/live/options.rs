@@ -76,6 +76,14 @@ pub struct Options {
     /// Post each alert to this URL, as JSON
     #[arg(long, value_name = "URL", help_heading = "Alerts")]
     pub webhook: Option<String>,
+
+    /// Post each alert to this incoming webhook of Slack
+    #[arg(long, value_name = "URL", help_heading = "Alerts")]
+    pub slack: Option<String>,
+
+    /// Send alerts to the Alertmanager at this URL, such as http://localhost:9093
+    #[arg(long, value_name = "URL", help_heading = "Alerts")]
+    pub alertmanager: Option<String>,
 }
 
 impl Options {

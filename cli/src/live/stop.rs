@@ -1,11 +1,15 @@
 //! When a live analysis is over, and what becomes of the program that it started.
 
+use std::os::unix::process::ExitStatusExt;
 use std::process::{Child, Command, ExitStatus};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use signal_hook::consts::SIGTERM;
+use signal_hook::low_level::signal_name;
 use tautline_analysis::live::intake::{Health, Presence};
+use tautline_analysis::units::counted;
+use tautline_render::live::{Ending, Outcome};
 
 use crate::{messages, program};
 
@@ -61,15 +65,29 @@ pub struct StopCondition {
     deadline: Option<Instant>,
     /// For how long nothing has been connected.
     deserted: Duration,
+    /// Why the watching was ended from this side, if it was.
+    stopped: Option<&'static str>,
+    /// How many workers have not said goodbye.
+    unfinished: usize,
 }
 
 impl StopCondition {
     pub fn new(source: Source, duration: Option<Duration>) -> Self {
         let deadline = duration.and_then(|duration| Instant::now().checked_add(duration));
-        Self { source, deadline, deserted: Duration::ZERO }
+        Self { source, deadline, deserted: Duration::ZERO, stopped: None, unfinished: 0 }
     }
 
-    pub fn is_due(&mut self, health: &Health, elapsed: Duration) -> Result<bool> {
+    pub fn is_due(
+        &mut self,
+        health: &Health,
+        elapsed: Duration,
+        interrupted: bool,
+    ) -> Result<bool> {
+        if interrupted {
+            self.stopped = Some("Tautline was asked to end");
+            return Ok(true);
+        }
+        self.unfinished = health.workers.iter().filter(|it| it.presence != Presence::Ended).count();
         let all = |test: fn(Presence) -> bool| {
             !health.workers.is_empty() && health.workers.iter().all(|it| test(it.presence))
         };
@@ -85,8 +103,41 @@ impl StopCondition {
         };
         let patience = patience.filter(|_| health.connections == 0);
         self.deserted = patience.map_or(Duration::ZERO, |_| self.deserted + elapsed);
-        Ok(patience.is_some_and(|patience| self.deserted >= patience)
-            || self.deadline.is_some_and(|deadline| Instant::now() >= deadline))
+        if patience.is_some_and(|patience| self.deserted >= patience) {
+            return Ok(true);
+        }
+        let is_late = self.deadline.is_some_and(|deadline| Instant::now() >= deadline);
+        self.stopped = is_late.then_some("The time given with --duration is over");
+        Ok(is_late)
+    }
+
+    /// How the run ended. `error` is what ended the analysis, if it failed.
+    pub fn ending(&self, error: Option<&anyhow::Error>) -> Ending {
+        let ended = match &self.source {
+            Source::Program(Program { name, status, .. }) => status.map(|status| (name, status)),
+            _ => None,
+        };
+        let (kind, message) = match (ended.filter(|it| !it.1.success()), error, self.stopped) {
+            (Some((name, status)), ..) => match status.signal() {
+                Some(signal) => {
+                    let signal = signal_name(signal).map_or(format!("signal {signal}"), Into::into);
+                    (Outcome::Killed, format!("{name} was ended by {signal}."))
+                }
+                None => {
+                    let code = status.code().unwrap_or(1);
+                    (Outcome::Failed, format!("{name} exited with status {code}."))
+                }
+            },
+            (_, Some(error), _) => (Outcome::Failed, format!("The analysis ended: {error:#}")),
+            (_, _, Some(why)) => (Outcome::Stopped, format!("{why}. The run was not over yet.")),
+            _ if self.unfinished > 0 => {
+                let workers = counted(self.unfinished as u64, "worker");
+                let guess = "A process may have died, or lost its connection";
+                (Outcome::Disconnected, format!("{workers} left without a goodbye. {guess}."))
+            }
+            _ => (Outcome::Finished, "Every worker ran to its end.".into()),
+        };
+        Ending { kind, message }
     }
 
     pub fn why_nothing_came(&self) -> String {

@@ -1,66 +1,121 @@
-//! Alerts for programs: a file of JSON Lines, and a webhook.
+//! Where alerts go besides the terminal and the page: a file of JSON Lines, and webhooks.
 
 use std::fs::File;
 use std::io::Write;
 use std::path::Path;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
+use serde::Serialize;
+use tautline_analysis::alerts::Alert;
 use tautline_analysis::live::intake::Intake;
 use tautline_analysis::units::counted;
-use ureq::http::Uri;
+use tautline_logformat::recording::Header;
 
 use super::Options;
 use super::outlet::Outlet;
+use super::webhooks::{self, Firing, REMINDER, poster};
 use crate::output;
 
-const WEBHOOK_TIMEOUT: Duration = Duration::from_secs(5);
-
 pub struct Subscribers {
-    /// Each with what the user is told that it is.
-    outlets: Vec<(String, Outlet<Arc<str>>)>,
+    all: Vec<Subscriber>,
     intake: Arc<Intake>,
+    reminded: Instant,
+}
+
+struct Subscriber {
+    /// What the user is told that it is. Never its URL, which is often a secret.
+    name: String,
+    form: Form,
+    outlet: Outlet<String>,
+}
+
+/// How a subscriber takes alerts.
+enum Form {
+    Json,
+    Slack,
+    Alertmanager(Firing),
 }
 
 impl Subscribers {
     pub fn new(options: &Options, intake: &Arc<Intake>) -> Result<Self> {
-        let mut subscribers = Self { outlets: Vec::new(), intake: intake.clone() };
+        let mut subscribers =
+            Self { all: Vec::new(), intake: intake.clone(), reminded: Instant::now() };
         if let Some(url) = &options.webhook {
-            // The rest of the URL is often a secret.
-            subscribers.add("the webhook".into(), webhook(url)?);
+            subscribers.add("the webhook", Form::Json, poster("--webhook", url)?);
+        }
+        if let Some(url) = &options.slack {
+            subscribers.add("Slack", Form::Slack, poster("--slack", url)?);
+        }
+        if let Some(url) = &options.alertmanager {
+            let post = poster("--alertmanager", &webhooks::alertmanager_url(url))?;
+            subscribers.add("Alertmanager", Form::Alertmanager(Firing::default()), post);
         }
         if let Some(path) = &options.alert_log {
             output::ensure_not_input(path, options.alerts.rules.as_slice())?;
-            subscribers.add(path.display().to_string(), log(path)?);
+            subscribers.add(&path.display().to_string(), Form::Json, log(path)?);
         }
         Ok(subscribers)
     }
 
-    /// Queues an alert's JSON for each of them.
-    pub fn publish(&mut self, alert: &str) {
-        let alert = Arc::<str>::from(alert);
-        for (name, outlet) in &mut self.outlets {
-            if !outlet.offer(alert.clone()) {
-                self.intake.complain(format!("{name} does not keep up, and misses alerts"));
+    /// Queues `alert` of `run` for each of them. `line` is the alert with its evidence.
+    pub fn publish(&mut self, alert: &Alert, line: &impl Serialize, run: &Header) -> Result<()> {
+        for subscriber in &mut self.all {
+            let message = match &mut subscriber.form {
+                Form::Json => serde_json::to_string(line)?,
+                Form::Slack => webhooks::slack(alert, super::title(run)),
+                Form::Alertmanager(firing) => {
+                    firing.add(alert, &serde_json::to_value(alert)?, run, &self.intake.catalog())
+                }
+            };
+            subscriber.offer(message, &self.intake);
+        }
+        Ok(())
+    }
+
+    /// Reminds Alertmanager of the alerts that still fire, when that is due.
+    pub fn tick(&mut self) {
+        if self.reminded.elapsed() < REMINDER {
+            return;
+        }
+        self.reminded = Instant::now();
+        for subscriber in &mut self.all {
+            if let Form::Alertmanager(firing) = &mut subscriber.form
+                && let Some(reminder) = firing.reminder()
+            {
+                subscriber.offer(reminder, &self.intake);
             }
         }
     }
 
     /// Gives them until `deadline` for what is queued, and says what each has missed.
     pub fn close(self, deadline: Instant) -> Vec<String> {
-        let close = |(name, outlet): (String, Outlet<_>)| {
+        let close = |Subscriber { name, outlet, .. }| {
             let missed = outlet.close(deadline);
             (missed > 0).then(|| format!("{} did not reach {name}", counted(missed, "alert")))
         };
-        self.outlets.into_iter().filter_map(close).collect()
+        self.all.into_iter().filter_map(close).collect()
     }
 
-    fn add(&mut self, name: String, mut send: impl FnMut(&str) -> Result<()> + Send + 'static) {
+    fn add(
+        &mut self,
+        name: &str,
+        form: Form,
+        mut send: impl FnMut(&str) -> Result<()> + Send + 'static,
+    ) {
         let (intake, failed) = (self.intake.clone(), format!("cannot send an alert to {name}"));
         let complain = move |error: anyhow::Error| intake.complain(format!("{failed}: {error}"));
-        let deliver = move |alert: Arc<str>| send(&alert).map_err(&complain).is_ok();
-        self.outlets.push((name, Outlet::new(deliver)));
+        let deliver = move |alert: String| send(&alert).map_err(&complain).is_ok();
+        self.all.push(Subscriber { name: name.into(), form, outlet: Outlet::new(deliver) });
+    }
+}
+
+impl Subscriber {
+    fn offer(&mut self, message: String, intake: &Intake) {
+        if !self.outlet.offer(message) {
+            intake.complain(format!("{} does not keep up, and misses alerts", self.name));
+        }
     }
 }
 
@@ -72,21 +127,5 @@ fn log(path: &Path) -> Result<impl FnMut(&str) -> Result<()> + use<>> {
         let written = file.write_all(format!("{alert}\n").as_bytes());
         // A full disk must not leave half a line for the next alert to run into.
         Ok(written.inspect_err(|_| drop(file.set_len(whole)))?)
-    })
-}
-
-fn webhook(url: &str) -> Result<impl FnMut(&str) -> Result<()> + use<>> {
-    let url =
-        url.parse::<Uri>().ok().filter(|url| matches!(url.scheme_str(), Some("http" | "https")));
-    let url = url.context("--webhook must be a URL that begins with http:// or https://")?;
-    // This fails only if a provider is installed already.
-    #[allow(deprecated, reason = "the provider with post-quantum ciphers takes minutes to build")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
-    let config = ureq::Agent::config_builder().timeout_global(Some(WEBHOOK_TIMEOUT));
-    let agent = ureq::Agent::from(config.max_redirects(0).http_status_as_error(false).build());
-    Ok(move |alert: &str| {
-        let status = agent.post(&url).content_type("application/json").send(alert)?.status();
-        ensure!(status.is_success(), "it answered {status}");
-        Ok(())
     })
 }

@@ -6,14 +6,15 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
-use tautline_pag::{Charge, Graph, Usage, Wait, Window};
+use tautline_analysis::profile::Pacing;
+use tautline_pag::{Backpressure, Charge, Graph, Usage, Wait, Window};
 
+use super::graphs::Graphs;
 use super::state::View;
 use super::stretch::Stretch;
 use crate::report::{Bounds, Timeline};
 
-/// How far back the history goes, in time and in lines of usage. Those take about 35 MB.
-const LONGEST: u64 = 15 * 60 * 1_000_000_000;
+/// The most lines of usage in the history. They take about 35 MB.
 const MOST_LINES: usize = 400_000;
 /// A window with more lines than this has its links summed by receiver, apart from those on its path.
 const MOST_LINES_OF_A_WINDOW: usize = 4096;
@@ -21,12 +22,15 @@ const MOST_LINES_OF_A_WINDOW: usize = 4096;
 const TIMELINE_BEAT: u64 = 1_000_000_000;
 const MARKS: usize = 1500;
 const KEPT_TIMELINES: usize = 120;
+/// How many windows, up to a stretch's end, tell whether the input keeps to a schedule.
+const PACING_WINDOWS: usize = 512;
 
 /// Who made whom wait, and by doing what.
 #[derive(Default)]
 pub(super) struct Waits {
     pub pairs: Vec<Wait>,
     pub causes: Vec<(Charge, u64)>,
+    pub backpressure: Option<Box<Backpressure>>,
 }
 
 pub(super) struct Entry {
@@ -39,9 +43,12 @@ pub(super) struct Entry {
 
 #[derive(Default)]
 pub struct History {
+    /// How far back it goes at most.
+    reach_ns: u64,
     entries: VecDeque<Arc<Entry>>,
     lines: usize,
     waits: Waits,
+    graphs: Graphs,
     /// The graph of the windows that come next, and the place of the first in it.
     graph: Option<(Arc<Graph>, usize)>,
     /// The slowest window since the last timeline was made, as a graph and a place in it.
@@ -67,12 +74,21 @@ impl Entry {
 }
 
 impl History {
+    pub fn new(reach_ns: u64) -> Self {
+        Self { reach_ns, ..Self::default() }
+    }
+
     pub fn add_graph(&mut self, graph: Arc<Graph>) {
+        self.graphs.add(&graph);
         self.graph = Some((graph, 0));
     }
 
     pub fn add_waits(&mut self, pairs: &[Wait], causes: &[(Charge, u64)]) {
-        self.waits = Waits { pairs: pairs.into(), causes: causes.into() };
+        self.waits = Waits { pairs: pairs.into(), causes: causes.into(), backpressure: None };
+    }
+
+    pub fn add_backpressure(&mut self, backpressure: &Backpressure) {
+        self.waits.backpressure = Some(Box::new(backpressure.clone()));
     }
 
     /// `closed` says whether an epoch closed at the window's end.
@@ -85,7 +101,7 @@ impl History {
             window.usage = with_fewer_links(&window.usage);
         }
         self.consider(Bounds::of(&window), closed);
-        let oldest = window.end_ns.saturating_sub(LONGEST);
+        let oldest = window.end_ns.saturating_sub(self.reach_ns);
         let entry = Entry { window, closed, waits: std::mem::take(&mut self.waits) };
         self.lines += entry.lines();
         while let Some(first) = self.entries.front()
@@ -126,7 +142,11 @@ impl History {
             self.entries.range(first.clamp(oldest, last)..=last).cloned().collect();
         let within = entries[0].window.start_ns..end_ns;
         let timelines = self.timelines.iter().filter(|it| within.contains(&it.window.start_ns));
-        Some(Stretch { timelines: timelines.cloned().collect(), entries })
+        let timelines = timelines.cloned().collect();
+        let mut pacing = Pacing::default();
+        let leading_up = self.entries.range(last.saturating_sub(PACING_WINDOWS)..=last);
+        leading_up.for_each(|entry| pacing.add(&entry.window));
+        Some(Stretch { entries, timelines, pacing, replayable: self.graphs.within(within) })
     }
 
     fn consider(&mut self, window: Bounds, closed: bool) {

@@ -1,5 +1,6 @@
 //! What a live analysis shows while it runs: the terminal's status, and the dashboard's data.
 
+mod graphs;
 mod history;
 mod metrics;
 mod notices;
@@ -7,7 +8,7 @@ mod state;
 pub mod status;
 mod stretch;
 
-pub use notices::Notices;
+pub use notices::{Ending, Notices, Outcome};
 pub use state::{Dashboard, Data, View};
 
 /// The modules that only the dashboard's page has, by their file names.

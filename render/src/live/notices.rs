@@ -21,10 +21,25 @@ pub struct Notices {
     left_out: u64,
 }
 
+/// How a run ended.
 #[derive(Clone, Serialize)]
 pub struct Ending {
-    pub kind: &'static str,
+    pub kind: Outcome,
     pub message: String,
+}
+
+#[derive(Clone, Copy, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    Finished,
+    /// The program gave a status other than 0, or the analysis could not go on.
+    Failed,
+    /// A signal ended the program.
+    Killed,
+    /// A worker's stream broke off, and nothing says why.
+    Disconnected,
+    /// The user ended the watching.
+    Stopped,
 }
 
 /// An alert or a stall.

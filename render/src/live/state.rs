@@ -5,22 +5,27 @@
 
 use std::fmt;
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use tautline_analysis::alerts::Alert;
 use tautline_analysis::catalog::short;
 use tautline_analysis::live::intake::{Health, Intake};
 use tautline_analysis::sync::lock;
+use tautline_analysis::units::nanos;
 use tautline_logformat::Problem;
 use tautline_pag::{Config, Output, Window};
 
 use super::history::History;
 use super::metrics::Metrics;
 use super::notices::{Ending, Notices};
-use super::stretch::Run;
+use super::stretch::{Run, Stretch};
 use crate::report::{ListedProblem, Page};
 
-/// The data behind the dashboard's page and its metrics, shared between two threads.
+/// How much of the past the terminal's gain is about. The page opens on as much.
+const RECENT_NS: u64 = 2_000_000_000;
+
+/// The data behind the dashboard's page, its metrics and the terminal's gain, shared between two threads.
 pub struct Dashboard {
     intake: Arc<Intake>,
     state: Mutex<State>,
@@ -71,8 +76,10 @@ pub struct Data {
 }
 
 impl Dashboard {
-    pub fn new(intake: Arc<Intake>) -> Self {
-        Self { intake, state: Mutex::default() }
+    /// Its history goes back as far as `reach` at most.
+    pub fn new(intake: Arc<Intake>, reach: Duration) -> Self {
+        let state = State { history: History::new(nanos(reach)), ..State::default() };
+        Self { intake, state: Mutex::new(state) }
     }
 
     pub fn begin(&self, title: &str, config: &Config) {
@@ -85,6 +92,7 @@ impl Dashboard {
         match output {
             Output::Graph(graph) => state.history.add_graph(graph.clone()),
             Output::Waits(pairs, causes) => state.history.add_waits(pairs, causes),
+            Output::Backpressure(blocked) => state.history.add_backpressure(blocked),
             Output::Problems(problems) => state.problems.clone_from(problems),
             _ => {}
         }
@@ -115,26 +123,24 @@ impl Dashboard {
         state.notices.set_stall(stall, state.closed_ns, held_ns);
     }
 
-    pub fn end(&self, kind: &'static str, message: String) {
+    pub fn end(&self, ending: Ending) {
         let mut state = lock(&self.state);
         state.history.add_timeline();
-        state.notices.ending = Some(Ending { kind, message });
+        state.notices.ending = Some(ending);
     }
 
     pub fn data(&self, view: &View) -> Data {
-        let (records, catalog) = (self.intake.records(), self.intake.catalog());
-        let problems = self.problems();
-        let state = lock(&self.state);
-        let (kept, notices) = (state.history.span(), state.notices.clone());
-        let stretch = state.history.stretch(view).filter(|_| view.page != Some(false));
-        let wanted = stretch.zip(state.run.clone());
-        drop(state);
-        let listed = ListedProblem::all(&problems);
-        let moved = wanted.as_ref().and_then(|(stretch, _)| stretch.moved(&catalog));
-        let page = wanted.map(|(stretch, (title, config))| {
-            stretch.page(Run { title, config, catalog, records, problems, notices: &notices })
-        });
-        Data { kept, notices, records, problems: listed, moved, page }
+        let (kept, run, stretch) = self.copy(view);
+        let moved = stretch.as_ref().and_then(|stretch| stretch.moved(&run.catalog));
+        let page = stretch.map(|stretch| stretch.page(&run));
+        let problems = ListedProblem::all(&run.problems);
+        Data { kept, notices: run.notices, records: run.records, problems, moved, page }
+    }
+
+    /// Says what the recent past would gain with its top operator twice as fast.
+    pub fn gain(&self) -> Option<String> {
+        let (_, run, stretch) = self.copy(&View { span: Some(RECENT_NS), ..View::default() });
+        stretch?.gain(&run)
     }
 
     /// The page of a stretch with the run's alerts and stalls, to be saved as a report.
@@ -152,6 +158,18 @@ impl Dashboard {
             (state.metrics.clone(), state.health.clone(), state.held_ns);
         drop(state);
         metrics.encode(&health, held_ns, &self.intake.catalog(), &self.problems())
+    }
+
+    /// The history's start and end, the run's facts and the stretch of `view`, all of one moment.
+    fn copy(&self, view: &View) -> (Option<(u64, u64)>, Run, Option<Stretch>) {
+        let (records, problems) = (self.intake.records(), self.problems());
+        let state = lock(&self.state);
+        let (title, config) = state.run.clone().unwrap_or((String::new(), Config::new([])));
+        let (kept, notices) = (state.history.span(), state.notices.clone());
+        let stretch = (view.page != Some(false)).then(|| state.history.stretch(view)).flatten();
+        drop(state);
+        let catalog = self.intake.catalog();
+        (kept, Run { title, config, catalog, records, problems, notices }, stretch)
     }
 
     fn problems(&self) -> Vec<Problem> {

@@ -45,6 +45,8 @@ pub struct Status {
     stall: Option<String>,
     /// Whether any window has closed since the status before.
     is_fresh: bool,
+    /// What a speed-up would gain, in a sentence.
+    pub gain: Option<String>,
     pub footer: Option<String>,
 }
 
@@ -87,7 +89,9 @@ impl Status {
 
     pub fn line(&self) -> String {
         let pace = self.pace.as_ref().map(|pace| format!(" {}.", capitalized(pace)));
-        format!("[{:>7}] {}{}", duration(self.at_ns), self.sentence(), pace.unwrap_or_default())
+        let gain = self.gain.as_ref().map(|gain| format!(" {gain}"));
+        let rest: String = pace.into_iter().chain(gain).collect();
+        format!("[{:>7}] {}{rest}", duration(self.at_ns), self.sentence())
     }
 
     pub fn block(&self) -> String {
@@ -97,6 +101,7 @@ impl Status {
         };
         lines.extend(self.parts.iter().map(bar));
         lines.resize(2 + PARTS, String::new());
+        lines.extend(self.gain.clone());
         lines.extend(
             self.stall.clone().or(self.pace.as_ref().map(|pace| format!("Latest: {pace}."))),
         );

@@ -18,21 +18,24 @@ macro_rules! files {
     ($($name:literal)*) => { &[$(($name, include_str!(concat!("../../web/", $name)))),*] };
 }
 
-const STYLES: &[(&str, &str)] = files!("vendor/uplot.css" "page.css" "views.css");
+const STYLES: &[(&str, &str)] = files!("vendor/uplot.css" "page.css" "views.css" "views/code.css");
 const MODULES: &[(&str, &str)] = files!(
     "app.js" "batch.js" "chart.js" "commands.js" "dom.js" "embedded.js" "folding.js" "format.js"
     "frame.js" "names.js" "notices.js" "run.js" "tooltip.js"
     "vendor/dagre.js" "vendor/uplot.js"
     "views/answer.js"
+    "views/code.js"
     "views/curves.js"
     "views/dataflow.js"
     "views/epochs.js"
+    "views/flame.js"
     "views/lanes.js"
     "views/marks.js"
     "views/omissions.js"
     "views/operators.js"
     "views/path.js"
     "views/selection.js"
+    "views/source.js"
     "views/steps.js"
     "views/timeline.js"
     "views/waits.js"

@@ -12,6 +12,7 @@ mod activations;
 mod arrows;
 mod batch;
 mod code;
+mod curves;
 mod html;
 mod operators;
 mod picker;
@@ -26,6 +27,7 @@ use std::io;
 use std::sync::Arc;
 
 pub use batch::Index;
+pub(crate) use curves::curves;
 pub use html::{Source, is_page, render};
 pub(crate) use operators::Part;
 use serde::{Serialize, Serializer};
@@ -102,7 +104,10 @@ pub struct Page {
     typical: Option<Bounds>,
     timelines: Vec<Arc<Timeline>>,
     code: Option<code::Code>,
-    pub(crate) curves: Vec<Curve>,
+    /// How much of the page's end the curves and the doubling are about. Only on a live page can
+    /// that be less than all.
+    pub(crate) replayed_ns: u64,
+    pub(crate) curves: Vec<curves::Curve>,
     doubling: Option<Doubling>,
     /// What happened to the run, if the page was saved from the dashboard.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -117,6 +122,8 @@ pub struct Rerun {
     pub placeholder: Option<&'static str>,
     /// The flags that change the analysis, apart from those that choose a part of the run.
     pub flags: String,
+    /// Whether another report of the run must leave the source out too.
+    pub no_source: bool,
     pub from: Option<String>,
     pub to: Option<String>,
     pub epoch_range: Option<String>,
@@ -158,14 +165,6 @@ impl ListedProblem {
         };
         problems.iter().map(listed).collect()
     }
-}
-
-/// The run's length as one operator gets faster, with all that is inside it.
-#[derive(Serialize)]
-pub(crate) struct Curve {
-    pub operator: Id,
-    /// The share of the operator's time that is saved, and the run's length then.
-    pub points: Vec<(f64, u64)>,
 }
 
 /// The run's length with its top operator twice as fast.
@@ -230,12 +229,18 @@ impl Page {
             slowest,
             typical,
             timelines: Vec::new(),
+            replayed_ns: profile.duration_ns(),
             curves: Vec::new(),
             code: code::Code::new(profile),
             doubling: (advice.doubling)
                 .map(|it| Doubling { operator: Id(it.operator), predicted_ns: it.predicted_ns }),
             notices: None,
         }
+    }
+
+    /// Takes out the text of the user's source. The lines' numbers and shares stay.
+    pub fn leave_out_source(&mut self) {
+        self.code.iter_mut().for_each(|code| code.sources.clear());
     }
 
     /// Adds as many of `timelines` as fit in the page's size. Give the most wanted first.

@@ -4,25 +4,19 @@
 use std::sync::Arc;
 
 use anyhow::Result;
-use tautline_analysis::findings::{Advice, scenario, speed_up};
+use tautline_analysis::findings::Advice;
 use tautline_analysis::profile::Profile;
-use tautline_analysis::select;
 use tautline_analysis::spool::Spool;
 use tautline_analysis::stored::Session;
-use tautline_pag::{Graph, Hindsight, Output, Prediction, Scenario};
+use tautline_pag::{Graph, Hindsight, Output, Scenario};
 
 use super::picker::{Picker, edges};
-use super::{Curve, Id, Page, Series};
+use super::{Page, Series, curves};
 
 /// The most edges whose graph is put on disk for the backward pass that finds slack. In a larger
 /// run, slack is found within the stretch of the graph that holds the window, and only the pieces
 /// of a long epoch wait on disk.
 const MOST_SPOOLED: u64 = 5_000_000;
-const CURVES: usize = 5;
-/// The least share of the path for which an operator gets a curve.
-const LEAST_SHARE: f64 = 0.005;
-/// The shares of an operator's time whose saving is replayed.
-const SAVED: [f64; 4] = [0.25, 0.5, 0.75, 1.0];
 
 impl Page {
     /// Analyses `session`, and makes its page.
@@ -34,30 +28,16 @@ impl Page {
         })?;
         let mut page = Self::new(&session.name, &profile, &advice, &series);
 
-        let top: Vec<_> = (profile.ranked_operators().into_iter().take(CURVES))
-            .filter(|(_, facts)| profile.share(facts.total.path_ns) >= LEAST_SHARE)
-            .map(|(id, _)| id)
-            .collect();
-        let mut scenarios = Vec::new();
-        for id in &top {
-            // The command beside a curve selects its operators in the same way.
-            let operators = select::operators(&profile, &id.to_string())?;
-            let faster = |saved: f64| speed_up(operators.clone(), 1.0 / (1.0 - saved));
-            scenarios.extend(SAVED.map(|saved| scenario(&profile, vec![faster(saved)])));
-        }
-        let (predictions, timelines) = replay_and_pick(session, &profile, &series, scenarios)?;
-
-        for (&operator, predictions) in top.iter().zip(predictions.chunks(SAVED.len())) {
-            let points = SAVED.into_iter().zip(predictions.iter().map(|p| p.duration_ns)).collect();
-            page.curves.push(Curve { operator: Id(operator), points });
-        }
+        let mut picker = Picker::new(&profile, &series, spools_all(&profile));
+        let replay = |scenarios| replay_and_pick(session, &profile, &mut picker, scenarios);
+        page.curves = curves(&profile, replay)?;
         let config = &session.config;
         page.goes_on = *config.epochs.end() != u64::MAX || *config.times.end() != u64::MAX;
         if !session.is_narrowed() && profile.window_ns.is_none() {
             page.epochs = page.windows.max(profile.catalog.epochs.len() as u64);
         }
         let end_of_run = (!page.goes_on).then_some(profile.summary.end_ns);
-        page.add_timelines(timelines.finish().map(|mut timeline| {
+        page.add_timelines(picker.finish().map(|mut timeline| {
             timeline.slack_until_ns.take_if(|until| Some(*until) == end_of_run);
             Arc::new(timeline)
         }));
@@ -65,19 +45,21 @@ impl Page {
     }
 }
 
-/// Replays `scenarios`, and shows a picker the graphs with their slack.
+fn spools_all(profile: &Profile) -> bool {
+    edges(profile) <= MOST_SPOOLED
+}
+
+/// Gives the run's length under each of `scenarios`, and shows `picker` the graphs with their slack.
 fn replay_and_pick(
     session: &Session,
     profile: &Profile,
-    series: &Series,
+    picker: &mut Picker,
     scenarios: Vec<Scenario>,
-) -> Result<(Vec<Prediction>, Picker)> {
+) -> Result<Vec<u64>> {
     let mut config = session.config.clone();
     (config.explain, config.scenarios) = (false, scenarios);
     (config.keep_graph, config.graph_in_pieces) = (true, true);
-    let spools_all = edges(profile) <= MOST_SPOOLED;
-    let (mut picker, mut spool) =
-        (Picker::new(profile, series, spools_all), Spool::<Graph>::new()?);
+    let (spools_all, mut spool) = (spools_all(profile), Spool::<Graph>::new()?);
     let summary = session.pass(&config, |output| {
         let Output::Graph(graph) = output else { return Ok(()) };
         picker.follow(&graph);
@@ -96,5 +78,5 @@ fn replay_and_pick(
         }
         picker.pick(&graph, &hindsight.look_back(&graph), until);
     }
-    Ok((summary.predictions, picker))
+    Ok(summary.predictions.iter().map(|prediction| prediction.duration_ns).collect())
 }

@@ -15,6 +15,7 @@ mod windows;
 pub use chain::chain;
 pub use operators::operator_table;
 pub use overview::{overview, problems};
+pub(crate) use style::instead;
 pub use style::{BAD, BOLD, WARN, bar, change, wrapped};
 pub use table::table;
 pub use waits::wait_table;

@@ -136,7 +136,9 @@ document.addEventListener("visibilitychange", () => wake());
 
 for (;;) {
   await copying;
-  const [{ view }, wasOver] = [state, isOver];
+  const { view } = state;
+  /** @type {boolean} */
+  const wasOver = isOver;
   if (!document.hidden || isOver) await refresh();
   if (view !== state.view || wasOver !== isOver) continue;
   await new Promise((resolve) => {

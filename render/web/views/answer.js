@@ -27,15 +27,12 @@ export const answer = (section, app) => () => {
 
 /** @param {Run} run */
 function doubling(run) {
-  const { doubling: top, duration_ns: now, live } = run.page;
+  const { doubling: top, replayed_ns: now, live, stalled } = run.page;
+  if (live && !stalled && !now) return h("p", { class: "note" }, "Only the recent past has predictions.");
   if (!top) return null;
   const subject = run.title(top.operator) + run.note(top.operator, "all");
   const outcome = `${duration(top.predicted_ns)} instead of ${duration(now)} (${change(now, top.predicted_ns)})`;
-  return h(
-    "p",
-    { class: "lead" },
-    `With ${subject} twice as fast, ${live ? "this stretch" : "the run"} would take ${outcome}.`,
-  );
+  return h("p", { class: "lead" }, `With ${subject} twice as fast, ${run.replayed} would take ${outcome}.`);
 }
 
 /** @param {Run} run */
@@ -56,7 +53,8 @@ function figures({ page, words }) {
       [`p99 ${measure}`, varies && duration(spread.p99_ns)],
       [page.live ? "Records so far" : "Records", count(page.records)],
       ["Engine", page.engine],
-      ["Problems", page.problems.length ? null : "none"],
+      // A live run can stall or fail while its records are sound.
+      ["Problems", !page.problems.length && !page.live && "none"],
     ],
     "figures",
   );

@@ -3,7 +3,7 @@
 import { axisStyle, timeAxis } from "#web/chart.js";
 import { command } from "#web/commands.js";
 import { fill, h, heading, palette } from "#web/dom.js";
-import { change, duration } from "#web/format.js";
+import { capitalized, change, duration } from "#web/format.js";
 import uPlot from "#web/vendor/uplot.js";
 import { partButton } from "#web/views/path.js";
 
@@ -18,7 +18,7 @@ export function curves(section, app) {
 
   return () => {
     const { run, operator: selected } = app;
-    const { curves: all, duration_ns: now, paced, live } = run.page;
+    const { curves: all, replayed_ns: now, paced, live } = run.page;
     plot?.destroy();
     plot = undefined;
     section.hidden = !all.length;
@@ -37,7 +37,7 @@ export function curves(section, app) {
     const argument = selected ?? all[0].operator;
     const subject = live ? "stretch" : "run";
     const explanation =
-      `The ${subject} is replayed with one ${run.words.operator[0]} faster. Where a curve flattens, something else holds the run up.` +
+      `${capitalized(run.replayed)} is replayed with one ${run.words.operator[0]} faster. Where a curve flattens, something else holds the run up.` +
       (paced ? " The input keeps to a schedule, so faster work mostly waits longer." : "");
     const chart = h("div", { class: "chart", role: "img", "aria-label": "The figures of the table, as curves" });
     const table = h("table", { class: "data" }, h("thead", {}, h("tr", {}, head)), h("tbody", {}, rows));

@@ -14,7 +14,15 @@ const AXIS = 24;
 /** More arrows or hops of the path than this are drawn thinly. */
 const CROWD = 150;
 const MOST_ARROWS = 1500;
-export const ACTIVITY = { SPINNING: 1, PROCESSING: 2, SERIALIZATION: 3, DESERIALIZATION: 4, DATA: 6, WAITING: 8, CAPACITY: 10 };
+export const ACTIVITY = {
+  SPINNING: 1,
+  PROCESSING: 2,
+  SERIALIZATION: 3,
+  DESERIALIZATION: 4,
+  DATA: 6,
+  WAITING: 8,
+  CAPACITY: 10,
+};
 
 /** @param {Span} span */
 export const isWaiting = (span) => span[1] === ACTIVITY.WAITING;
