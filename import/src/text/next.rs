@@ -11,6 +11,10 @@ use crate::input::{Input, too_long};
 
 const MAX_DEPTH: usize = 128;
 
+#[expect(
+    clippy::large_enum_variant,
+    reason = "nearly every value is a line, which a box would slow"
+)]
 pub enum Next {
     Line(Line),
     /// The input ends in the middle of a line.
