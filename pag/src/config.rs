@@ -32,6 +32,10 @@ pub struct Config {
     workers: Vec<u64>,
     /// How long a message waits for its match. The default is 60 seconds.
     pub horizon: Duration,
+    /// How far time may go back from one epoch to a later one in the input of
+    /// [`analyze`](crate::analyze), which holds records for that long. The default is 60 seconds.
+    /// Zero suits an input whose times never go back, and `Duration::MAX` any input at all.
+    pub epoch_overlap: Duration,
     /// How the run is cut into windows. The default is by epoch.
     pub windows: Windows,
     /// The part of the run to analyse, in nanoseconds from its start.
@@ -60,6 +64,7 @@ impl Config {
         Self {
             workers,
             horizon: Duration::from_secs(60),
+            epoch_overlap: Duration::from_secs(60),
             windows: Windows::Epochs,
             times: 0..=u64::MAX,
             epochs: 0..=u64::MAX,

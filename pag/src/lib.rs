@@ -1,8 +1,9 @@
 //! A timely dataflow that builds a run's program activity graph and finds its critical path.
 //!
-//! Records go in under the timestamp `Pair(epoch, time)`. Out come a [`Window`] for each epoch, as
-//! soon as it has closed, and a [`Summary`] of the run. The answers do not depend on the number of
-//! threads or on how the input is batched. `docs/model.md` in the repository defines them.
+//! Records go in under the timestamp `Pair(epoch, time)`. Out come a [`Window`] for each epoch and
+//! a [`Summary`] of the run. The answers do not depend on the number of threads or on how the input
+//! is batched. `docs/model.md` in the repository defines them. For queries of your own, [`plain`]
+//! gives the edges as a differential collection.
 //!
 //! Here worker 1 waits for a message from worker 0, so the path crosses it:
 //!
@@ -57,10 +58,12 @@
 #![forbid(unsafe_code)]
 
 mod answers;
+mod charge;
 mod config;
 mod dataflow;
 mod graph;
 mod matching;
+pub mod plain;
 mod problems;
 mod results;
 mod sections;
@@ -70,12 +73,18 @@ mod timeline;
 
 pub use answers::replay::Replay;
 pub use answers::scenario::{Change, Scenario, Target};
-pub use answers::slack::{Hindsight, Verdicts};
+pub use answers::slack::{BackwardPass, Slack};
+pub use charge::Charge;
 pub use config::{Config, Windows};
 pub use dataflow::{analyze, analyze_slices};
 pub use graph::{Edge, Graph, Place};
-pub use results::{
-    Backpressure, Charge, CodeUsage, Output, Prediction, Summary, Usage, Wait, Window,
-};
-pub use slice::{Cut, Placement, Run, Slice, Time};
+pub use results::{Backpressure, CodeUsage, Output, Prediction, Summary, Usage, Wait, Window};
+pub use slice::{Batch, Cut, Placement, Slice, Time};
 pub use slicer::Slicer;
+
+/// The earlier name of [`Batch`].
+pub type Run = Batch;
+/// The earlier name of [`BackwardPass`].
+pub type Hindsight = BackwardPass;
+/// The earlier name of [`Slack`].
+pub type Verdicts = Slack;

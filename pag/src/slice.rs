@@ -1,6 +1,9 @@
 //! The dataflow's input in bulk: the run, cut across all workers at the same instants.
 //!
 //! The cuts decide only how much moves in one step. No answer for a sound trace depends on them.
+//!
+//! With cuts at 10 and 20 ms, each worker's records up to 10 ms are one [`Batch`], and those after
+//! 10 and up to 20 ms the next. The batches of one cut and one analysis thread are a [`Slice`].
 
 use std::time::Duration;
 
@@ -34,14 +37,14 @@ impl Cut {
 
 /// One worker's records between two cuts.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Run {
+pub struct Batch {
     pub(crate) worker: u64,
     pub(crate) events: Vec<Event>,
     pub(crate) samples: Vec<Sample>,
     pub(crate) next_epoch: Option<u64>,
 }
 
-impl Run {
+impl Batch {
     /// `events` must be in order, and their times and the samples' must count from the run's first
     /// record. `next_epoch` is at most the epoch of any later record of the worker, and `None` if
     /// it has no later record.
@@ -94,18 +97,18 @@ impl Placement {
     }
 }
 
-/// The runs up to one cut, for all the workers of one analysis thread.
+/// The batches up to one cut, for all the workers of one analysis thread.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Slice {
     pub(crate) thread: usize,
     pub(crate) cut: Cut,
-    pub(crate) runs: Vec<Run>,
+    pub(crate) batches: Vec<Batch>,
 }
 
 impl Slice {
-    /// `runs` has one entry, even if empty, for each of [`Placement::lanes`]. All the slices of
+    /// `batches` has one entry, even if empty, for each of [`Placement::lanes`]. All the slices of
     /// one cut must enter the dataflow at the same [`Time`], later than that of the cut before.
-    pub fn new(thread: usize, cut: Cut, runs: Vec<Run>) -> Self {
-        Self { thread, cut, runs }
+    pub fn new(thread: usize, cut: Cut, batches: Vec<Batch>) -> Self {
+        Self { thread, cut, batches }
     }
 }

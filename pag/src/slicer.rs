@@ -1,8 +1,11 @@
 //! Making slices of records that arrive as they happen.
+//!
+//! Given records at 3, 12 and 7 ms, a cut through 10 ms hands on those at 3 and 7 ms, and keeps the
+//! third. A record at 9 ms that comes afterwards is late.
 
 use tautline_logformat::{Event, Problem, ProblemKind, Sample};
 
-use crate::{Config, Cut, Placement, Run, Slice};
+use crate::{Batch, Config, Cut, Placement, Slice};
 
 /// Holds the records of a stream until its source knows that a time is complete.
 ///
@@ -10,7 +13,7 @@ use crate::{Config, Cut, Placement, Run, Slice};
 pub struct Slicer {
     config: Config,
     placement: Placement,
-    lanes: Vec<Lane>,
+    lanes: Vec<Pending>,
     start: Option<u64>,
     /// The time of the latest cut.
     through: u64,
@@ -20,7 +23,7 @@ pub struct Slicer {
 }
 
 #[derive(Clone, Default)]
-struct Lane {
+struct Pending {
     events: Vec<Event>,
     samples: Vec<Sample>,
     next_epoch: u64,
@@ -33,7 +36,7 @@ impl Slicer {
         Self {
             config: config.clone(),
             placement: placement.clone(),
-            lanes: vec![Lane::default(); config.workers().len()],
+            lanes: vec![Pending::default(); config.workers().len()],
             start: None,
             through: 0,
             cuts: 0,
@@ -125,7 +128,7 @@ impl Slicer {
         .collect()
     }
 
-    fn lane(&mut self, worker: u64) -> Option<&mut Lane> {
+    fn lane(&mut self, worker: u64) -> Option<&mut Pending> {
         let lane = self.config.lane(worker)?;
         Some(&mut self.lanes[lane as usize]).filter(|lane| !lane.ended)
     }
@@ -143,18 +146,18 @@ impl Slicer {
         self.cuts += 1;
         let mut slices = Vec::new();
         for thread in self.placement.used() {
-            let runs = self
+            let batches = self
                 .placement
                 .lanes(thread)
                 .map(|lane| self.lanes[lane].take(self.config.workers()[lane], start, cut));
-            slices.push(Slice::new(thread, cut, runs.collect()));
+            slices.push(Slice::new(thread, cut, batches.collect()));
         }
         slices
     }
 }
 
-impl Lane {
-    fn take(&mut self, worker: u64, start: u64, cut: Cut) -> Run {
+impl Pending {
+    fn take(&mut self, worker: u64, start: u64, cut: Cut) -> Batch {
         let through = start + cut.through;
         let order = |event: &Event| (event.timestamp, event.seq_no);
         if !self.events.is_sorted_by_key(order) {
@@ -170,6 +173,6 @@ impl Lane {
         }
         let promised = (!self.ended).then_some(self.next_epoch);
         let next_epoch = self.events.iter().map(|event| event.epoch).chain(promised).min();
-        Run::new(worker, events, samples, next_epoch)
+        Batch::new(worker, events, samples, next_epoch)
     }
 }

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 use tautline_logformat::{Event, Sample};
-use tautline_pag::Run;
+use tautline_pag::Batch;
 
 use super::extent::{Extent, WorkerIndex};
 
@@ -44,7 +44,7 @@ impl Origin {
         (mut events, mut samples): (Vec<Event>, Vec<Sample>),
         through: u64,
         next_epoch: Option<u64>,
-    ) -> Run {
+    ) -> Batch {
         // No record precedes the start of the run, so this subtraction is exact.
         for event in &mut events {
             event.timestamp = event.timestamp.wrapping_sub(self.0 as u64);
@@ -52,7 +52,7 @@ impl Origin {
         for sample in &mut samples {
             sample.timestamp = self.run_time(sample.timestamp).min(through);
         }
-        Run::new(worker, events, samples, next_epoch)
+        Batch::new(worker, events, samples, next_epoch)
     }
 }
 

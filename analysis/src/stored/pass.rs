@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 use tautline_import::{Cursor, Stream, Trace, stream};
 use tautline_logformat::{Event, EventType, Problem};
-use tautline_pag::{Config, Cut, Output, Placement, Run, Slice, Summary};
+use tautline_pag::{Batch, Config, Cut, Output, Placement, Slice, Summary};
 
 use super::plan::Plan;
 use crate::pipeline::{Dataflow, Feed, Network, Origin, local_network};
@@ -66,7 +66,12 @@ impl Job {
     }
 
     /// Each of `readers`' records up to the cut at `through`.
-    fn read(&self, readers: &mut [WorkerReader<'_>], through: u64, last: bool) -> Result<Vec<Run>> {
+    fn read(
+        &self,
+        readers: &mut [WorkerReader<'_>],
+        through: u64,
+        last: bool,
+    ) -> Result<Vec<Batch>> {
         let parts = readers.iter_mut().map(|reader| reader.read(through, last)).collect();
         let broadcasts: u64 = readers.iter().map(|reader| reader.broadcasts).sum();
         let others = self.config.workers().len() as u64 - 1;
@@ -102,11 +107,11 @@ impl<'a> WorkerReader<'a> {
         Self { worker: stream.worker, cursor, origin, broadcasts: 0 }
     }
 
-    fn read(&mut self, through: u64, last: bool) -> Result<Run> {
+    fn read(&mut self, through: u64, last: bool) -> Result<Batch> {
         let timestamp = self.origin.timestamp(through);
         // A clock that starts later than the run has no timestamp for the first cuts.
         if self.origin.run_time(timestamp) > through {
-            return Ok(Run::new(self.worker, Vec::new(), Vec::new(), (!last).then_some(0)));
+            return Ok(Batch::new(self.worker, Vec::new(), Vec::new(), (!last).then_some(0)));
         }
         let records = self.cursor.read_through(timestamp)?;
         let is_broadcast = |event: &&Event| {
@@ -118,7 +123,7 @@ impl<'a> WorkerReader<'a> {
     }
 
     /// Says that the worker has no more records.
-    fn end(&self) -> Run {
-        Run::new(self.worker, Vec::new(), Vec::new(), None)
+    fn end(&self) -> Batch {
+        Batch::new(self.worker, Vec::new(), Vec::new(), None)
     }
 }

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use tautline_logformat::ActivityType::Capacity;
 
-use super::trails::Trails;
+use super::path_tree::PathTree;
 use super::waits::Waits;
 use crate::graph::Graph;
 use crate::{Backpressure, Wait};
@@ -20,8 +20,8 @@ pub(super) struct BackpressureSums {
 }
 
 impl BackpressureSums {
-    /// Adds the waits for room that end in `graph`. `trails` must still be at its start.
-    pub fn add(&mut self, graph: &Graph, trails: &Trails) {
+    /// Adds the waits for room that end in `graph`. `paths` must still be at its start.
+    pub fn add(&mut self, graph: &Graph, paths: &PathTree) {
         if !graph.has_queues() {
             return;
         }
@@ -32,7 +32,7 @@ impl BackpressureSums {
                 *self.blocked.entry(link).or_default() += waker.arrival - start;
             }
         }
-        self.causes.add(graph, trails, |waker| waker.activity == Capacity);
+        self.causes.add(graph, paths, |waker| waker.activity == Capacity);
     }
 
     pub fn finish(self) -> Backpressure {

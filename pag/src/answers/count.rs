@@ -1,4 +1,6 @@
 //! Numbers of paths, which pass the range of `f64` in ordinary traces.
+//!
+//! Each exchange between two workers doubles the paths, so 1,100 exchanges make 2^1100 of them.
 
 use std::ops::{Add, AddAssign};
 

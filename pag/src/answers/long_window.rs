@@ -1,6 +1,8 @@
 //! Putting the pieces of a long epoch together again, as one window.
 //!
-//! Its usage is theirs summed. Its path is not, but is the end of a trail like the run's.
+//! An epoch of 3 s that is analysed in pieces of 1 s has three sums of usage, which are added up.
+//! Its critical path is not the three pieces' paths added up, because those need not meet. It is
+//! read from the [path tree](super::path_tree), as the run's path is.
 
 use super::code::CodeSums;
 use super::sums::Sums;

@@ -7,15 +7,17 @@
 mod backpressure;
 mod code;
 mod count;
-mod ending;
+
 mod long_window;
 mod participation;
+mod path_end;
+mod path_tree;
 pub(crate) mod replay;
 pub(crate) mod run;
 mod scales;
 pub(crate) mod scenario;
 pub(crate) mod slack;
 mod sums;
-mod trails;
+
 mod waits;
 pub(crate) mod windows;

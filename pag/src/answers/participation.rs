@@ -2,6 +2,9 @@
 //!
 //! A forward sweep counts the paths into each node and a backward sweep those out of it. Their
 //! product is the number through an edge.
+//!
+//! For example, if 2 paths lead to an edge, 3 lead on from it and the window has 12, then half of
+//! the paths cross it. If the edge lasts a fifth of the window, its participation is 0.1.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -15,8 +18,8 @@ pub(super) struct Participation<'a> {
     graph: &'a Graph,
     into: Vec<Count>,
     out_of: Vec<Count>,
-    /// The messages that are on their way at the end of the window in which they left, as that
-    /// window and their position, latest first.
+    /// The messages that are still in flight at the end of the window in which they left. Each
+    /// entry is that window and the message's position, and the last window comes first.
     outlasting: Vec<(usize, usize)>,
     in_flight: InFlight,
 }
@@ -90,7 +93,8 @@ impl<'a> Participation<'a> {
 
         self.count_into(window, start, end);
         let mut paths = Count::new(self.in_flight.flying(graph, end).map(|(_, count)| count).sum());
-        for &last in graph.border(window + 1).iter().filter(|&&last| graph.node(last).time == end) {
+        let lasts = graph.spans(window).iter().map(|span| span.last);
+        for last in lasts.filter(|&last| graph.node(last).time == end) {
             paths += self.into[last as usize];
             self.out_of[last as usize] = Count::ONE;
         }
@@ -118,7 +122,7 @@ impl<'a> Participation<'a> {
 
     fn count_into(&mut self, window: usize, start: u64, end: u64) {
         let graph = self.graph;
-        graph.border(window).iter().for_each(|&first| self.into[first as usize] = Count::ONE);
+        graph.spans(window).iter().for_each(|span| self.into[span.before as usize] = Count::ONE);
         for stretch in graph.stretches(window) {
             let mut paths = self.into[stretch.start as usize - 1];
             for index in stretch.clone() {

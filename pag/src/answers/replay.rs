@@ -1,13 +1,16 @@
 //! Replaying the graph with other durations: a node happens as soon as all its edges are done.
 //!
 //! Blocked runs take no time, a waker keeps its flight, and any other message only keeps the order.
+//!
+//! Suppose that worker 0 works for 10 ms and then wakes worker 1 with a flight of 2 ms. If that
+//! work is twice as fast, worker 1 resumes at 7 ms instead of 12.
 
 use foldhash::HashMap;
 use tautline_logformat::ActivityType;
 
-use super::ending::{Ending, RECORD, WORK};
+use super::path_end::{PathEnd, RECORD, WORK};
+use super::path_tree::{LOCAL, PathTree, Timing};
 use super::scales::Scales;
-use super::trails::{LOCAL, Timing, Trails};
 use crate::graph::{Beginning, EARLIER, Graph, Message, flag};
 use crate::{Prediction, Scenario};
 
@@ -28,17 +31,18 @@ pub struct Replay {
     in_flight: HashMap<(u32, u64), u64>,
     /// The replayed and the recorded time of the latest close.
     last_close: Option<(u64, u64)>,
-    /// The same for the node where the walk of the window in hand would begin.
+    /// The replayed and the recorded time of the node at which the present window's path ends.
     beginning: Option<(u64, u64)>,
-    /// The latest replayed end of work or a waker: of all, and of those up to the last work.
+    /// The latest replayed time at which work or a waker ended. The entry [`RECORD`] covers all
+    /// of them, and the entry [`WORK`] only those recorded up to the end of the last work.
     latest: [u64; 2],
-    trails: Trails,
+    paths: PathTree,
 }
 
 impl Replay {
     /// A replay that has seen no graph yet.
     pub fn new(scenario: Scenario) -> Self {
-        let (lanes, in_flight, trails) = Default::default();
+        let (lanes, in_flight, paths) = Default::default();
         Self {
             scenario,
             lanes,
@@ -46,7 +50,7 @@ impl Replay {
             last_close: None,
             beginning: None,
             latest: [0; 2],
-            trails,
+            paths,
         }
     }
 
@@ -61,7 +65,7 @@ impl Replay {
             moved: Vec::new(),
             sampled: false,
         };
-        for (lane, &first) in graph.border(0).iter().enumerate() {
+        for (lane, &first) in graph.first_nodes.iter().enumerate() {
             timing.times[first as usize] =
                 self.lanes.get(lane).copied().unwrap_or(graph.node(first).time);
         }
@@ -83,19 +87,19 @@ impl Replay {
         timing.moved = scales.moved;
         let marks = self.note_latest(graph, &timing);
         if self.scenario.find_path {
-            self.trails.advance(graph, &timing, &marks, &[]);
+            self.paths.advance(graph, &timing, &marks, &[]);
         }
         let leaving = graph.messages[graph.leaving()].iter();
         self.in_flight =
             leaving.map(|m| ((m.sender, m.sent), self.sent(m, &timing.times))).collect();
-        self.lanes = graph.last_nodes().iter().map(|&node| timing.times[node as usize]).collect();
+        self.lanes = graph.last_nodes.iter().map(|&node| timing.times[node as usize]).collect();
         lengths
     }
 
-    pub(super) fn finish(self, origin: u64, ending: Ending) -> Prediction {
-        let (mark, skipped) = (ending.mark(), ending.skipped(0));
+    pub(super) fn finish(self, origin: u64, path_end: PathEnd) -> Prediction {
+        let (mark, skipped) = (path_end.mark(), path_end.skipped(0));
         let path =
-            if self.scenario.find_path { self.trails.path(0, mark, skipped) } else { Vec::new() };
+            if self.scenario.find_path { self.paths.path(0, mark, skipped) } else { Vec::new() };
         Prediction { duration_ns: self.latest[mark].saturating_sub(origin) + skipped, path }
     }
 
@@ -173,10 +177,10 @@ impl Replay {
         let last_work = graph.latest_work(0..graph.windows.len()).map(|node| graph.node(node).time);
         if last_work.is_some() {
             self.latest[WORK] = self.latest[RECORD];
-            self.trails.copy_mark(RECORD, WORK);
+            self.paths.copy_mark(RECORD, WORK);
         }
         let mut marks = [None; 2];
-        for (&first, &last) in graph.border(0).iter().zip(graph.last_nodes()) {
+        for (&first, &last) in graph.first_nodes.iter().zip(&graph.last_nodes) {
             for (mark, until) in [Some(u64::MAX), last_work].into_iter().enumerate() {
                 let counts = |&node: &u32| {
                     let node = graph.node(node);

@@ -1,4 +1,7 @@
 //! The one sequential stage: it takes the sections in order and sums up the run.
+//!
+//! Sections are analysed in parallel, so section 5 may arrive before section 4, and then waits
+//! here. Each section moves the [path tree](super::path_tree), the waits and the replays forwards.
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
@@ -6,18 +9,18 @@ use std::sync::Arc;
 
 use super::backpressure::BackpressureSums;
 use super::code::CodeSums;
-use super::ending::{Ending, RECORD, WORK};
 use super::long_window::LongWindow;
+use super::path_end::{PathEnd, RECORD, WORK};
+use super::path_tree::{PathTree, Timing};
 use super::replay::Replay;
 use super::sums::Sums;
-use super::trails::{Timing, Trails};
 use super::waits::Waits;
 use super::windows::Analysed;
 use crate::graph::Graph;
 use crate::sections::Totals;
 use crate::{Charge, Config, Output, Summary, Usage, Window};
 
-/// A third mark, at the closing record of the latest window.
+/// The number of the path tree's mark at the latest window's closing record.
 const WINDOW_RECORD: usize = 2;
 
 pub(crate) struct RunSummary {
@@ -28,9 +31,9 @@ pub(crate) struct RunSummary {
     span: (u64, u64),
     usage: Sums,
     code: CodeSums,
-    ending: Ending,
+    path_end: PathEnd,
     long_window: Option<LongWindow>,
-    trails: Trails,
+    paths: PathTree,
     waits: Waits,
     backpressure: BackpressureSums,
     replays: Vec<Replay>,
@@ -47,9 +50,9 @@ impl RunSummary {
             span: (0, 0),
             usage: Sums::default(),
             code: CodeSums::default(),
-            ending: Ending::default(),
+            path_end: PathEnd::default(),
             long_window: None,
-            trails: Trails::default(),
+            paths: PathTree::default(),
             waits: Waits::default(),
             backpressure: BackpressureSums::default(),
             totals: Totals::default(),
@@ -71,11 +74,11 @@ impl RunSummary {
             let Some(graph) = graph else { return emit(Output::Summary(self.finish())) };
             if self.config.keep_graph && self.config.explain {
                 let mut own = Waits::default();
-                own.add(&graph, &self.trails, |_| true);
+                own.add(&graph, &self.paths, |_| true);
                 let (waits, caused_waiting) = own.finish();
                 emit(Output::Waits(waits, caused_waiting));
                 let mut own = BackpressureSums::default();
-                own.add(&graph, &self.trails);
+                own.add(&graph, &self.paths);
                 let own = own.finish();
                 if !own.blocked.is_empty() {
                     emit(Output::Backpressure(own));
@@ -96,7 +99,7 @@ impl RunSummary {
             lengths.for_each(|(window, ns)| window.predicted_ns.push(ns));
         }
 
-        // A piece of a long window is the last of its section, and all but the first are alone.
+        // A section ends after each piece of a long epoch, so only its last window can be a piece.
         let last = graph.windows[graph.windows.len() - 1];
         match (&mut self.long_window, windows.pop()) {
             (Some(long), Some(piece)) => long.add(piece, &self.config),
@@ -105,53 +108,53 @@ impl RunSummary {
             }
             (_, whole) => windows.extend(whole),
         }
-        let mut window_ending = self.ending;
-        let [window_record, _] = window_ending.advance(graph, last.closer);
-        let [record, work] = self.ending.advance(graph, graph.closer);
+        let mut window_path_end = self.path_end;
+        let [window_record, _] = window_path_end.advance(graph, last.closer);
+        let [record, work] = self.path_end.advance(graph, graph.closer);
         if self.config.explain {
             self.code.add_all_work(graph, 0);
             if let Some(long) = &mut self.long_window {
                 long.code.add_all_work(graph, long.start_ns());
             }
-            self.waits.add(graph, &self.trails, |_| true);
-            self.backpressure.add(graph, &self.trails);
-            let (marks, seams) = ([record, work, window_record], self.seams(graph));
-            self.trails.advance(graph, &Timing::recorded(graph), &marks, &seams);
+            self.waits.add(graph, &self.paths, |_| true);
+            self.backpressure.add(graph, &self.paths);
+            let (marks, boundaries) = ([record, work, window_record], self.boundaries(graph));
+            self.paths.advance(graph, &Timing::recorded(graph), &marks, &boundaries);
         }
         if let Some(mut long) = self.long_window.take_if(|_| !last.goes_on) {
-            let mark = if window_ending.mark() == RECORD { WINDOW_RECORD } else { WORK };
-            let path = self.path(long.start_ns(), mark, window_ending);
-            self.trails.add_code(long.start_ns(), mark, &mut long.code);
+            let mark = if window_path_end.mark() == RECORD { WINDOW_RECORD } else { WORK };
+            let path = self.path(long.start_ns(), mark, window_path_end);
+            self.paths.add_code(long.start_ns(), mark, &mut long.code);
             windows.push(long.finish(path, &self.config));
         }
         windows.iter().for_each(|window| self.usage.add_window(window, &self.config));
     }
 
-    /// The times from which a later section may ask for a trail's totals.
-    fn seams(&self, graph: &Graph) -> Vec<u64> {
+    /// The times from which a later section may ask for a path's totals.
+    fn boundaries(&self, graph: &Graph) -> Vec<u64> {
         // A worker that is idle now may turn out to be blocked, and its wait starts there.
-        let idle_since = graph.last_nodes().iter().map(|&node| graph.node(node).time);
-        let mut seams: Vec<_> =
+        let idle_since = graph.last_nodes.iter().map(|&node| graph.node(node).time);
+        let mut boundaries: Vec<_> =
             idle_since.chain(self.long_window.as_ref().map(LongWindow::start_ns)).collect();
-        seams.sort_unstable();
-        seams.dedup();
-        seams
+        boundaries.sort_unstable();
+        boundaries.dedup();
+        boundaries
     }
 
-    fn path(&self, since: u64, mark: usize, ending: Ending) -> Vec<(Charge, u64)> {
+    fn path(&self, since: u64, mark: usize, path_end: PathEnd) -> Vec<(Charge, u64)> {
         match self.config.explain {
-            true => self.trails.path(since, mark, ending.skipped(since)),
+            true => self.paths.path(since, mark, path_end.skipped(since)),
             false => Vec::new(),
         }
     }
 
     fn finish(&mut self) -> Summary {
         let (start_ns, end_ns) = self.span;
-        let path = self.path(0, self.ending.mark(), self.ending);
+        let path = self.path(0, self.path_end.mark(), self.path_end);
         let mut usage =
             std::mem::take(&mut self.usage).finish(path, end_ns - start_ns, &self.config);
         limit_longest(&mut usage);
-        self.trails.add_code(0, self.ending.mark(), &mut self.code);
+        self.paths.add_code(0, self.path_end.mark(), &mut self.code);
         let (waits, caused_waiting) = std::mem::take(&mut self.waits).finish();
         let worker = |lane| self.config.worker(lane);
         let flights = self.totals.least_flights.iter();
@@ -170,7 +173,7 @@ impl RunSummary {
             predictions: self
                 .replays
                 .drain(..)
-                .map(|replay| replay.finish(start_ns, self.ending))
+                .map(|replay| replay.finish(start_ns, self.path_end))
                 .collect(),
             least_flights,
             problems: self.totals.problems.list(),

@@ -1,4 +1,7 @@
 //! How a scenario changes the durations of one graph.
+//!
+//! A speedup by 2 halves each edge that it covers. A spread of 9 ms on one worker and 1 ms on
+//! another scales the first worker's edges by 5/9, and moves the 4 ms that are cut to the second.
 
 use crate::graph::Graph;
 use crate::{Change, Charge, Scenario};
@@ -15,7 +18,7 @@ pub(super) struct Scales<'a> {
     fixed: Vec<f64>,
     /// What each label's durations are multiplied by in the window in hand.
     pub current: Vec<f64>,
-    /// See [`Timing::moved`](super::trails::Timing::moved).
+    /// See [`Timing::moved`](super::path_tree::Timing::moved).
     pub moved: Vec<(u32, u64)>,
     /// For each spread: whether it covers each label, and among how many workers.
     spreads: Vec<(Vec<bool>, usize)>,
@@ -71,8 +74,7 @@ impl<'a> Scales<'a> {
                 covered
                     .map(|pair| (pair[1].label, pair[0].time, (pair[1].time - pair[0].time) as f64))
             };
-            let borders =
-                graph.border(window).iter().copied().zip(graph.border(window + 1).iter().copied());
+            let borders = graph.spans(window).iter().map(|span| (span.before, span.last));
             let loads: Vec<_> = borders
                 .map(|border| Load {
                     border,
@@ -82,9 +84,13 @@ impl<'a> Scales<'a> {
                 .collect();
             let share = loads.iter().map(|load| load.ns).sum::<f64>() / (*workers).max(1) as f64;
             // Where not every timeline can run the operators, only those that did are known to.
-            let can_run = |load: &&Load| load.ns > 0.0 || *workers >= loads.len();
-            let light = loads.iter().filter(can_run).filter(|load| load.ns < share);
-            let light: Vec<_> = light.take(MOST_RECEIVERS + 1).collect();
+            let all_can_run = *workers >= graph.workers.len();
+            let is_light = |load: &&Load| (load.ns > 0.0 || all_can_run) && load.ns < share;
+            let mut light: Vec<_> = loads.iter().filter(is_light).collect();
+            let without_edges = if all_can_run { graph.workers.len() - loads.len() } else { 0 };
+            if light.len() + without_edges > MOST_RECEIVERS {
+                light.clear();
+            }
             let excess: f64 = loads.iter().map(|load| (load.ns - share).max(0.0)).sum();
 
             for heavy in loads.iter().filter(|load| load.ns > share) {
@@ -96,7 +102,7 @@ impl<'a> Scales<'a> {
                     }
                     let cut = ns * self.fixed[label as usize] * (1.0 - kept);
                     let cut_at = start + (ns * kept) as u64;
-                    for load in light.iter().filter(|_| light.len() <= MOST_RECEIVERS) {
+                    for load in &light {
                         let (first, last) =
                             (load.border.0 as usize + 1, load.border.1 as usize + 1);
                         let node = first

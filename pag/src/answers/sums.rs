@@ -1,4 +1,7 @@
 //! The usage of several windows together, by charge.
+//!
+//! Times and counts are added. Participation is a mean weighted by length: 1.0 in a window of 1 ms
+//! and 0.0 in one of 3 ms make 0.25.
 
 use foldhash::HashMap;
 use tautline_logformat::ActivityType;

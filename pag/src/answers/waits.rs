@@ -1,8 +1,11 @@
 //! Who made whom wait: each blocked run is charged to the walk from its end back to its start.
+//!
+//! Suppose that worker 2 waits from 0 to 10 ms for worker 1, which itself waited until 6 ms for
+//! worker 0. Then 6 ms of worker 2's wait are charged to worker 0, and 4 ms to worker 1.
 
 use foldhash::HashMap;
 
-use super::trails::{Trail, Trails};
+use super::path_tree::{Path, PathTree};
 use crate::graph::{EARLIER, Graph, Message, flag};
 use crate::{Charge, Wait};
 
@@ -14,16 +17,16 @@ pub(super) struct Waits {
 }
 
 impl Waits {
-    /// Charges the blocked runs that end in `graph` with a waker that is `chosen`. `trails` must
+    /// Charges the blocked runs that end in `graph` with a waker that is `chosen`. `paths` must
     /// still be at its start.
-    pub fn add(&mut self, graph: &Graph, trails: &Trails, chosen: impl Fn(&Message) -> bool) {
+    pub fn add(&mut self, graph: &Graph, paths: &PathTree, chosen: impl Fn(&Message) -> bool) {
         let mut chains = Chains::new(graph);
-        for (lane, (&first, &last)) in graph.border(0).iter().zip(graph.last_nodes()).enumerate() {
+        for (lane, (&first, &last)) in graph.first_nodes.iter().zip(&graph.last_nodes).enumerate() {
             let waiter = graph.workers[lane];
             let arrivals = &graph.messages[graph.arrivals(first + 1..last + 1)];
             for node in arrivals.iter().filter(|m| m.wakes && chosen(m)).map(|waker| waker.to) {
                 let since = graph.node(node - 1).time.max(graph.origin);
-                trails.totals(chains.follow(node, since, trails), since, |charge, ns| {
+                paths.totals(chains.follow(node, since, paths), since, |charge, ns| {
                     *self.pairs.entry((waiter, charge.worker())).or_default() += ns;
                     *self.charges.entry(charge).or_default() += ns;
                 });
@@ -82,7 +85,7 @@ impl<'a> Chains<'a> {
     }
 
     /// Walks from the woken `node` back to `since`, and returns where that leaves the graph.
-    fn follow(&mut self, mut node: u32, since: u64, trails: &Trails) -> Trail {
+    fn follow(&mut self, mut node: u32, since: u64, paths: &PathTree) -> Path {
         let graph = self.graph;
         loop {
             let waker = &graph.messages[graph.waker(node)?];
@@ -92,7 +95,7 @@ impl<'a> Chains<'a> {
             if waker.sent <= since {
                 return None;
             } else if waker.from == EARLIER {
-                return trails.of_message(waker.sender, waker.sent);
+                return paths.of_message(waker.sender, waker.sent);
             }
 
             node = self.exits[waker.from as usize];
@@ -108,7 +111,7 @@ impl<'a> Chains<'a> {
             if reached {
                 return None;
             } else if graph.node(node).is(flag::FIRST) {
-                return trails.of_lane(waker.sender);
+                return paths.of_lane(waker.sender);
             }
         }
     }

@@ -1,4 +1,9 @@
 //! Each window's own path, participation and usage.
+//!
+//! The path is found by walking back from the window's closing record. The walk stays on one worker
+//! until it meets a blocked run, and there follows the waker to its sender. So if worker 1 closes
+//! the window at 20 ms and was woken at 12 ms, the path has its last 8 ms and then the waker's
+//! flight.
 
 use serde::{Deserialize, Serialize};
 
@@ -158,9 +163,10 @@ impl Table<'_> {
 
     fn add_edges(&mut self, window: usize) {
         let graph = self.graph;
-        for (&first, &last) in graph.border(window).iter().zip(graph.border(window + 1)) {
-            for [previous, node] in
-                graph.nodes[first as usize..=last as usize].windows(2).map(|n| [&n[0], &n[1]])
+        for span in graph.spans(window) {
+            for [previous, node] in graph.nodes[span.before as usize..=span.last as usize]
+                .windows(2)
+                .map(|n| [&n[0], &n[1]])
             {
                 let row = self.row(node.label);
                 row.total_ns += node.time.saturating_sub(previous.time.max(graph.origin));
@@ -171,7 +177,7 @@ impl Table<'_> {
                 row.longest_ns =
                     row.longest_ns.max(own_ns.min(node.time.saturating_sub(graph.origin)));
             }
-            for message in &graph.messages[graph.arrivals(first + 1..last + 1)] {
+            for message in &graph.messages[graph.arrivals(span.nodes())] {
                 let queued = graph.sat_in_queue(message);
                 let flight = if queued { 0 } else { message.arrival - message.sent };
                 let row = self.row(message.label);

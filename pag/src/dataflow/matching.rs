@@ -1,8 +1,8 @@
 //! The differential operators: `reduce` pairs Starts with Ends, and `join` brings each bundle's
 //! sends and receipts together to be merged.
 //!
-//! A row is a whole run, since a row for each record is some forty times slower. Each is retracted
-//! one nanosecond after it is inserted, so the arrangements never grow.
+//! A row is a whole batch, since a row for each record is some forty times slower. Each is
+//! retracted one nanosecond after it is inserted, so the arrangements never grow.
 
 use std::rc::Rc;
 use std::time::Duration;
@@ -19,8 +19,8 @@ use timely::dataflow::operators::{Exchange as _, InputCapability};
 
 use super::row::Row;
 use crate::matching::activities::pair;
-use crate::matching::messages::{End, Split, merge};
-use crate::timeline::{Bundle, PairedRun, SplitRun};
+use crate::matching::messages::{MessageEnd, Split, merge};
+use crate::timeline::{Bundle, PairedBatch, SplitBatch};
 use crate::{Config, Placement, Slice, Time};
 
 /// A cut, and the lane or the sending thread that a row belongs to.
@@ -29,22 +29,22 @@ type Update<T> = ((Key, Row<T>), Time, isize);
 type Updates<'scope, T> = StreamVec<'scope, Time, Update<T>>;
 type Rows<'scope, T> = Arranged<'scope, TraceAgent<ValSpine<Key, Row<T>, Time, isize>>>;
 /// The sends of one bundle, on their way to the receiving thread.
-type Sends = (u64, Key, Time, Vec<End>);
+type Sends = (u64, Key, Time, Vec<MessageEnd>);
 
 pub(super) fn match_within_slices<'scope>(
     slices: StreamVec<'scope, Time, Slice>,
     config: &Rc<Config>,
     placement: &Placement,
-) -> (StreamVec<'scope, Time, PairedRun>, StreamVec<'scope, Time, Bundle>) {
+) -> (StreamVec<'scope, Time, PairedBatch>, StreamVec<'scope, Time, Bundle>) {
     let horizon = config.horizon_ns();
-    let (runs, sends, receipts) = split(slices, config.clone(), placement.clone());
+    let (batches, sends, receipts) = split(slices, config.clone(), placement.clone());
 
-    let paired = arrange(runs, "Runs")
+    let paired = arrange(batches, "Batches")
         .reduce_abelian::<_, ValBuilder<_, _, _, _>, ValSpine<Key, _, Time, isize>, _, _>(
             "PairActivities",
             move |_, input, output| {
                 for (row, _) in input {
-                    let pairing = pair(&row.data.run.events, horizon);
+                    let pairing = pair(&row.data.batch.events, horizon);
                     output.push((Row::new(row.cut, (row.data.clone(), pairing)), 1));
                 }
             },
@@ -78,32 +78,33 @@ pub(super) fn match_within_slices<'scope>(
     (paired, bundles)
 }
 
-/// Turns each slice into a row for each run, and two for each bundle of links.
+/// Turns each slice into a row for each batch, and two for each bundle of links.
 fn split(
     slices: StreamVec<'_, Time, Slice>,
     config: Rc<Config>,
     placement: Placement,
-) -> (Updates<'_, SplitRun>, StreamVec<'_, Time, Sends>, Updates<'_, Vec<End>>) {
+) -> (Updates<'_, SplitBatch>, StreamVec<'_, Time, Sends>, Updates<'_, Vec<MessageEnd>>) {
     let threads = slices.scope().peers();
     let mut builder = OperatorBuilder::new("Split".into(), slices.scope());
     let mut input = builder.new_input(slices, Exchange::new(|slice: &Slice| slice.thread as u64));
-    let (mut runs_out, runs) = builder.new_output();
+    let (mut batches_out, batches) = builder.new_output();
     let (mut sends_out, sends) = builder.new_output();
     let (mut receipts_out, receipts) = builder.new_output();
     builder.build(move |_| {
         move |_| {
             input.for_each(|capability: InputCapability<Time>, slices: &mut Vec<Slice>| {
                 let Some(&time) = capability.least() else { return };
-                let (mut runs, mut sends, mut receipts) = (Vec::new(), Vec::new(), Vec::new());
-                for Slice { thread, cut, runs: slice } in slices.drain(..) {
+                let (mut batches, mut sends, mut receipts) = (Vec::new(), Vec::new(), Vec::new());
+                for Slice { thread, cut, batches: slice } in slices.drain(..) {
                     let mut split = Split::new(threads);
-                    for run in slice {
-                        let Some(lane) = config.lane(run.worker) else { continue };
-                        let receipts = split.add(&run, lane, &config, &placement);
-                        let (run, problems) = (Rc::new(run), std::mem::take(&mut split.problems));
-                        runs.extend(updates(
+                    for batch in slice {
+                        let Some(lane) = config.lane(batch.worker) else { continue };
+                        let receipts = split.add(&batch, lane, &config, &placement);
+                        let (batch, problems) =
+                            (Rc::new(batch), std::mem::take(&mut split.problems));
+                        batches.extend(updates(
                             (cut.index, lane),
-                            SplitRun { run, lane, cut, receipts, problems },
+                            SplitBatch { batch, lane, cut, receipts, problems },
                             time,
                         ));
                     }
@@ -114,13 +115,13 @@ fn split(
                         receipts.extend(updates((cut.index, other as u32), ends, time));
                     }
                 }
-                runs_out.activate().give(&capability, &mut runs);
+                batches_out.activate().give(&capability, &mut batches);
                 sends_out.activate().give(&capability, &mut sends);
                 receipts_out.activate().give(&capability, &mut receipts);
             });
         }
     });
-    (runs, sends, receipts)
+    (batches, sends, receipts)
 }
 
 fn updates<T>(key: Key, data: T, time: Time) -> [Update<T>; 2] {

@@ -1,7 +1,7 @@
 //! The timely dataflow that ties the stages together.
 //!
 //! ```text
-//! slices ─┬─ runs ───── reduce ─┬─ timelines ── sections ── windows ── run ── outputs
+//! slices ─┬─ batches ── reduce ─┬─ timelines ── sections ── windows ── run ── outputs
 //!         └─ messages ── join ──┘  by worker    thread 0    by section thread 0
 //! ```
 
@@ -32,14 +32,14 @@ pub fn analyze_slices<'scope>(
 ) -> StreamVec<'scope, Time, Output> {
     let config = Rc::new(config.clone());
     let (thread, threads) = (slices.scope().index(), slices.scope().peers() as u64);
-    let (runs, bundles) = matching::match_within_slices(slices, &config, placement);
+    let (batches, bundles) = matching::match_within_slices(slices, &config, placement);
 
     let mut shard = Shard::new(thread, config.clone(), placement);
     let parts: StreamVec<_, Part> =
-        runs.binary(bundles, Pipeline, Pipeline, "Timelines", |_, _| {
-            move |runs, bundles, output| {
-                runs.for_each(|time, runs| {
-                    runs.drain(..).for_each(|run| shard.add_run(run));
+        batches.binary(bundles, Pipeline, Pipeline, "Timelines", |_, _| {
+            move |batches, bundles, output| {
+                batches.for_each(|time, batches| {
+                    batches.drain(..).for_each(|batch| shard.add_batch(batch));
                     output.session(&time).give_iterator(std::iter::from_fn(|| shard.next_part()));
                 });
                 bundles.for_each(|time, bundles| {

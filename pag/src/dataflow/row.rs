@@ -1,4 +1,4 @@
-//! A whole run of records as one differential row.
+//! A whole batch of records as one differential row.
 
 use std::cmp::Ordering;
 use std::fmt;

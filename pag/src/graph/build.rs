@@ -1,13 +1,16 @@
-//! Joining a section's strands and messages into one graph.
+//! Joining a section's lanes and messages into one graph.
+//!
+//! Work is split where a window ends, so work from 5 to 15 ms becomes two edges if a window ends at
+//! 10 ms. Each message is then tied to the nodes that have the times of its send and its receipt.
 
 use super::labels::Labels;
-use super::{EARLIER, Graph, LATER, Message, Node, flag};
+use super::{EARLIER, Graph, LATER, Message, Node, Span, flag};
 use crate::Config;
 use crate::problems::Problems;
-use crate::sections::{Section, Strand};
+use crate::sections::{LaneSection, Section};
 
 impl Graph {
-    /// Takes the windows, strands and messages out of `section`, which must have a window.
+    /// Takes the windows, lanes and messages out of `section`, which must have a window.
     pub(crate) fn build(section: &mut Section, config: &Config) -> Self {
         let mut graph = Self {
             origin: section.origin,
@@ -18,31 +21,39 @@ impl Graph {
             workers: config.workers().to_vec(),
             ..Self::default()
         };
-        let strands = std::mem::take(&mut section.strands);
-        let chunks = strands.iter().flat_map(|strand| &strand.nodes);
-        graph.nodes.reserve(
-            chunks.map(Vec::len).sum::<usize>() + strands.len() * (1 + graph.windows.len().min(64)),
-        );
-        graph.borders = vec![0; (graph.windows.len() + 1) * strands.len()];
+        let lanes = std::mem::take(&mut section.lanes);
+        let chunks = lanes.iter().flat_map(|part| &part.nodes);
+        let nodes: usize = chunks.map(Vec::len).sum();
+        let splits = nodes.min(lanes.len() * graph.windows.len());
+        graph.nodes.reserve(nodes + splits + lanes.len());
 
         // A message that ran backwards leaves its sender at the time of the receipt.
-        let mut departures = vec![Vec::new(); strands.len()];
-        let arrivals = || strands.iter().flat_map(|strand| strand.arrivals.iter().flatten());
+        let mut departures = vec![Vec::new(); lanes.len()];
+        let arrivals = || lanes.iter().flat_map(|part| part.arrivals.iter().flatten());
         for message in arrivals().filter(|message| message.skewed) {
             departures[message.sender as usize].push(message.sent);
         }
-        let mut labels = Labels::default();
-        for (lane, (strand, mut splits)) in strands.iter().zip(departures).enumerate() {
-            splits.extend(graph.windows.iter().map(|window| window.end));
-            splits.sort_unstable();
-            graph.add_lane(lane, strand, &splits, &mut labels);
+        let ends: Vec<_> = graph.windows.iter().map(|window| window.end).collect();
+        let (mut labels, mut spans) = (Labels::default(), Vec::new());
+        for (lane, (part, mut splits)) in lanes.iter().zip(departures).enumerate() {
+            if !splits.is_empty() {
+                splits.extend(&ends);
+                splits.sort_unstable();
+            }
+            let splits = if splits.is_empty() { &ends } else { &splits };
+            graph.add_lane(lane, part, splits, &mut labels);
+            graph.find_spans(lane, &ends, &mut spans);
         }
+        spans.sort_by_key(|&(window, _)| window);
+        let first_span = |window| spans.partition_point(|span| span.0 < window) as u32;
+        graph.first_span = (0..=ends.len()).map(first_span).collect();
+        graph.spans = spans.into_iter().map(|(_, span)| span).collect();
 
         section.in_flight.sort_unstable_by_key(|m| (m.link(), m.sent));
         let leaving = section.in_flight.drain(..);
         let leaving = leaving.map(|m| Message::in_flight(m.activity, m.sender, m.receiver, m.sent));
         graph.messages.reserve(
-            strands.iter().flat_map(|s| &s.arrivals).map(Vec::len).sum::<usize>() + leaving.len(),
+            lanes.iter().flat_map(|s| &s.arrivals).map(Vec::len).sum::<usize>() + leaving.len(),
         );
         graph.add_messages(arrivals().copied().chain(leaving), &mut labels);
         graph.charges = labels.charges;
@@ -50,23 +61,31 @@ impl Graph {
         graph
     }
 
-    /// Copies a strand, with its work split at `splits` and nowhere else that it was cut.
-    fn add_lane(&mut self, lane: usize, strand: &Strand, mut splits: &[u64], labels: &mut Labels) {
+    /// Copies a lane's edges. Work is split at `splits`, and joined again wherever else a slice
+    /// had cut it.
+    fn add_lane(
+        &mut self,
+        lane: usize,
+        part: &LaneSection,
+        mut splits: &[u64],
+        labels: &mut Labels,
+    ) {
         let first = self.nodes.len();
-        self.nodes.push(Node::plain(strand.start, flag::FIRST));
+        self.nodes.push(Node::plain(part.start, flag::FIRST));
         labels.begin_lane(self.workers[lane]);
-        let (mut previous, mut joins) = (strand.start, false);
-        for node in strand.nodes.iter().flatten() {
+        let (mut previous, mut joins) = (part.start, false);
+        for node in part.nodes.iter().flatten() {
             let label = labels.local(node);
             if joins && node.is_work() {
                 self.nodes.pop();
             }
-            while let Some((&split, rest)) = splits.split_first()
-                && split < node.time
-            {
-                if node.is_work() && split > previous {
-                    self.nodes.push(Node { label, ..node.first_part(split) });
-                    previous = split;
+            if splits.first().is_some_and(|&split| split < node.time) {
+                let (passed, rest) = splits.split_at(splits.partition_point(|&it| it < node.time));
+                for &split in if node.is_work() { passed } else { &[] } {
+                    if split > previous {
+                        self.nodes.push(Node { label, ..node.first_part(split) });
+                        previous = split;
+                    }
                 }
                 splits = rest;
             }
@@ -75,21 +94,30 @@ impl Graph {
                 (node.time, node.is(flag::PARTIAL) && splits.first() != Some(&node.time));
         }
 
-        self.add_stacks(first, &strand.stacks);
+        self.add_stacks(first, &part.stacks);
+        self.first_nodes.push(first as u32);
+        self.last_nodes.push(self.nodes.len() as u32 - 1);
+    }
 
-        let (mut next, mut border) = (first + 1, first);
-        self.borders[lane] = first as u32;
-        for (window, bounds) in self.windows.iter().enumerate() {
-            while let Some(node) = self.nodes.get(next).filter(|node| node.time <= bounds.end) {
-                border = if node.is_inside_idle_run() { border } else { next };
-                next += 1;
-            }
-            self.borders[(window + 1) * self.workers.len() + lane] = border as u32;
+    /// Divides the lane that was added last among the windows that end at `ends`. An idle run
+    /// belongs to the window in which it ends.
+    fn find_spans(&self, lane: usize, ends: &[u64], spans: &mut Vec<(usize, Span)>) {
+        let can_end_span = |node: &usize| !self.nodes[*node].is_inside_idle_run();
+        let mut before = self.first_nodes[lane] as usize;
+        while let Some(next) = (before + 1..self.nodes.len()).find(can_end_span) {
+            let window = ends.partition_point(|&end| end < self.nodes[next].time);
+            let due = self.nodes[next..].iter().take_while(|node| node.time <= ends[window]);
+            let last = (next..next + due.count()).rfind(can_end_span).unwrap_or(next);
+            spans.push((
+                window,
+                Span { lane: lane as u32, before: before as u32, last: last as u32 },
+            ));
+            before = last;
         }
     }
 
     fn add_messages(&mut self, messages: impl Iterator<Item = Message>, labels: &mut Labels) {
-        let (firsts, lasts) = (self.border(0).to_vec(), self.last_nodes().to_vec());
+        let (firsts, lasts) = (self.first_nodes.clone(), self.last_nodes.clone());
         // Each search starts at the previous hit on its lane, which is seldom far away.
         let (mut departures, mut arrivals) = (firsts.clone(), firsts.clone());
         let times: Vec<_> = self.nodes.iter().map(|node| node.time).collect();

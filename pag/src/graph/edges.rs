@@ -55,10 +55,9 @@ impl Graph {
     ///
     /// If it has no such window.
     pub fn edges(&self, window: usize) -> impl Iterator<Item = Edge> + '_ {
-        let lanes = self.border(window).iter().zip(self.border(window + 1));
-        lanes.flat_map(|(&first, &last)| {
-            let messages = self.arrivals(first + 1..last + 1).map(|index| self.message_edge(index));
-            (first + 1..=last).map(|node| self.local_edge(node)).chain(messages)
+        self.spans(window).iter().flat_map(|span| {
+            let messages = self.arrivals(span.nodes()).map(|index| self.message_edge(index));
+            span.nodes().map(|node| self.local_edge(node)).chain(messages)
         })
     }
 

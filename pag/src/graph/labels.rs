@@ -1,4 +1,6 @@
 //! Numbering the charges of one graph, so that everything later can add to arrays.
+//!
+//! If `Map` on worker 0 is the first charge that the graph meets, all its edges get the label 0.
 
 use foldhash::HashMap;
 
@@ -15,7 +17,7 @@ pub(super) struct Labels {
     first: u32,
     /// One more than the latest label of each small operator and activity, on whichever lane.
     small: Vec<u32>,
-    /// The lane's other labels, by operator and the rest in one byte.
+    /// One more than the label of each other operator and activity on the present lane.
     large: HashMap<(u64, u8), u32>,
     links: HashMap<u64, u32>,
 }

@@ -2,6 +2,15 @@
 //!
 //! The lanes' nodes lie one lane after another. A lane's first node only marks where it starts;
 //! every other node also describes the local edge that ends at it.
+//!
+//! A *lane* is a worker's position among the run's workers. Two lanes with three nodes each look
+//! like this, where the message leaves node 1 and arrives at node 4:
+//!
+//! ```text
+//! lane 0:  0 ──Map── 1 ──Map── 2
+//!                     ╲
+//! lane 1:  3 ┄blocked┄ 4 ──Join── 5
+//! ```
 
 mod build;
 mod edges;
@@ -41,8 +50,14 @@ pub struct Graph {
     pub(crate) messages: Vec<Message>,
     /// For each node and one more, where its arrivals begin in `messages`.
     pub(crate) first_arrival: Vec<u32>,
-    /// For the start and then each window's end, each lane's last node so far.
-    pub(crate) borders: Vec<u32>,
+    /// For each lane, the node that marks its start.
+    pub(crate) first_nodes: Vec<u32>,
+    /// For each lane, its last node.
+    pub(crate) last_nodes: Vec<u32>,
+    /// In the order of window and lane. A lane has no span in a window in which no edge of it ends.
+    spans: Vec<Span>,
+    /// For each window and one more, where its spans begin in `spans`.
+    first_span: Vec<u32>,
     /// Stretches of nodes, window by window, each after all that it depends on.
     pub(crate) order: Vec<Range<u32>>,
     /// For each window and one more, where its stretches begin in `order`.
@@ -52,6 +67,24 @@ pub struct Graph {
     stacks: stacks::Stacks,
     /// For each lane, when it first freed a buffer. Empty if no lane has.
     queued_since: Vec<u64>,
+}
+
+/// The edges of one lane that end in one window.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct Span {
+    pub lane: u32,
+    /// The node at which the first of the edges starts.
+    pub before: u32,
+    /// The node at which the last of the edges ends.
+    pub last: u32,
+}
+
+impl Span {
+    /// The nodes at which the edges end.
+    #[inline]
+    pub fn nodes(&self) -> Range<u32> {
+        self.before + 1..self.last + 1
+    }
 }
 
 /// Where a walk begins.
@@ -85,19 +118,15 @@ impl Graph {
         window.checked_sub(1).map_or(self.start, |previous| self.windows[previous].end)
     }
 
-    /// Each lane's last node after `windows` windows.
+    /// A span for each lane that has edges in `window`, in the order of the lanes.
     #[inline]
-    pub(crate) fn border(&self, windows: usize) -> &[u32] {
-        &self.borders[windows * self.workers.len()..][..self.workers.len()]
-    }
-
-    pub(crate) fn last_nodes(&self) -> &[u32] {
-        self.border(self.windows.len())
+    pub(crate) fn spans(&self, window: usize) -> &[Span] {
+        &self.spans[self.first_span[window] as usize..self.first_span[window + 1] as usize]
     }
 
     /// The lane that `node` lies on.
     pub(crate) fn lane(&self, node: u32) -> u32 {
-        self.border(0).partition_point(|&first| first <= node) as u32 - 1
+        self.first_nodes.partition_point(|&first| first <= node) as u32 - 1
     }
 
     #[inline]
@@ -157,7 +186,9 @@ impl Graph {
         closer: Option<u32>,
     ) -> Option<Beginning> {
         let end = self.windows[windows.end - 1].end;
-        let record = closer.map(|lane| self.border(windows.end)[lane as usize]).filter(|&node| {
+        let spans = self.spans(windows.end - 1);
+        let span = closer.and_then(|lane| spans.binary_search_by_key(&lane, |it| it.lane).ok());
+        let record = span.map(|span| spans[span].last).filter(|&node| {
             let node = self.node(node);
             node.time == end && (node.is_work() || node.is(flag::WOKEN))
         });
@@ -166,11 +197,10 @@ impl Graph {
 
     /// The node at which the latest work in `windows` ends. On a tie, the lowest worker's.
     pub(crate) fn latest_work(&self, windows: Range<usize>) -> Option<u32> {
-        let lanes = self.border(windows.start).iter().zip(self.border(windows.end));
-        lanes
-            .filter_map(|(&first, &last)| {
-                (first + 1..=last).rfind(|&node| self.node(node).is_work())
-            })
-            .min_by_key(|&node| u64::MAX - self.node(node).time)
+        windows.rev().find_map(|window| {
+            let last_work = |span: &Span| span.nodes().rfind(|&node| self.node(node).is_work());
+            let candidates = self.spans(window).iter().filter_map(last_work);
+            candidates.min_by_key(|&node| u64::MAX - self.node(node).time)
+        })
     }
 }

@@ -1,4 +1,7 @@
-//! The two things that the graph is made of.
+//! The two things that the graph is made of: nodes and messages.
+//!
+//! Work from 3 to 7 ms is stored as one node with the time 7 ms. Its start is the time of the node
+//! before it on the same lane.
 
 use serde::{Deserialize, Serialize};
 use tautline_logformat::ActivityType;
@@ -13,7 +16,7 @@ pub(crate) mod flag {
     pub const BLOCKED: u8 = 4;
     /// A blocked run that a waker ended.
     pub const WOKEN: u8 = 8;
-    /// Work that goes on in the next edge. It was cut only to be handed on.
+    /// Work that goes on in the next edge, because a slice or a window ended here.
     pub const PARTIAL: u8 = 16;
     /// The edge that counts its activation.
     pub const BEGINS: u8 = 32;

@@ -2,6 +2,9 @@
 //!
 //! A lane is followed until it needs a send that has not been reached; then the sender's lane is
 //! followed up to that send. That takes linear time, and finds the cycles of equal timestamps.
+//!
+//! For example, lane 0 stops before a receipt at 12 ms, lane 1 is followed up to the send at 10 ms,
+//! and lane 0 goes on. Each part of a lane that is followed without a stop is a *stretch*.
 
 use std::collections::BTreeSet;
 
@@ -27,12 +30,12 @@ impl Graph {
             arrival: self.messages.partition_point(|message| message.to <= first),
             waiting: false,
         };
-        let mut cursors: Vec<_> = self.border(0).iter().map(cursor).collect();
+        let mut cursors: Vec<_> = self.first_nodes.iter().map(cursor).collect();
         let (mut order, mut broken, mut stack) = (Vec::new(), BTreeSet::new(), Vec::new());
         self.first_stretch.push(0);
         for window in 0..self.windows.len() {
-            for (lane, &last) in self.border(window + 1).iter().enumerate() {
-                stack.push((lane, last));
+            for span in self.spans(window) {
+                stack.push((span.lane as usize, span.last));
                 while let Some(&(lane, target)) = stack.last() {
                     let needed = self.advance(&mut cursors, lane, target, &broken);
                     let cursor = &mut cursors[lane];

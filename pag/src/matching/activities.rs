@@ -1,4 +1,8 @@
-//! Pairing the Starts and Ends within one run of records.
+//! Pairing the Starts and Ends within one batch of records.
+//!
+//! An End closes the innermost open activity of its type and operator. In `Start A, Start B, End B,
+//! End C`, the two records of `B` pair up. `A` stays open, and `End C` may close an earlier batch's
+//! Start.
 
 use tautline_logformat::{ActivityType, Event, EventType};
 
@@ -22,7 +26,7 @@ pub(crate) struct Started {
     pub activity: ActivityType,
     pub operator: Option<u64>,
     pub time: u64,
-    /// The position of its Start in its run.
+    /// The position of its Start in its batch.
     pub index: usize,
     /// Whether it is `Scheduling` and could still become either kind.
     pub undecided: bool,
@@ -41,28 +45,28 @@ impl Started {
     }
 }
 
-/// A record that concerns an activity from an earlier run.
+/// A record that concerns an activity from an earlier batch.
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Loose {
-    /// The End at `index`, logged while `depth` of this run's own activities were open.
+pub(crate) enum Unpaired {
+    /// The End at `index`, logged while `depth` of this batch's own activities were open.
     End { index: usize, depth: usize },
-    /// A data message, logged while none of this run's own activities was open.
+    /// A data message, logged while none of this batch's own activities was open.
     Data,
 }
 
-/// One run's activities, as far as the run itself tells.
+/// One batch's activities, as far as the batch itself tells.
 #[derive(Debug, Default)]
 pub(crate) struct Pairing {
     /// One for each record.
     pub marks: Vec<Mark>,
-    pub loose: Vec<Loose>,
+    pub unpaired: Vec<Unpaired>,
     /// Outermost first.
     pub still_open: Vec<Started>,
 }
 
 pub(crate) fn pair(events: &[Event], horizon: u64) -> Pairing {
     let mut marks = vec![Mark::None; events.len()];
-    let (mut loose, mut open) = (Vec::new(), Vec::<Started>::new());
+    let (mut unpaired, mut open) = (Vec::new(), Vec::<Started>::new());
     for (index, event) in events.iter().enumerate() {
         match event.event_type {
             EventType::Start => open.push(Started {
@@ -75,7 +79,7 @@ pub(crate) fn pair(events: &[Event], horizon: u64) -> Pairing {
             EventType::End => {
                 let mut inner = open.iter().rev().take(SEARCH_DEPTH);
                 let Some(depth) = inner.position(|started| started.is_closed_by(event)) else {
-                    loose.push(Loose::End { index, depth: open.len() });
+                    unpaired.push(Unpaired::End { index, depth: open.len() });
                     continue;
                 };
                 marks[index] = Mark::Closes(depth as u16);
@@ -98,10 +102,12 @@ pub(crate) fn pair(events: &[Event], horizon: u64) -> Pairing {
                     innermost.undecided = false;
                     marks[innermost.index] = Mark::Resolved(ActivityType::Processing);
                 }
-                None if !matches!(loose.last(), Some(Loose::Data)) => loose.push(Loose::Data),
+                None if !matches!(unpaired.last(), Some(Unpaired::Data)) => {
+                    unpaired.push(Unpaired::Data)
+                }
                 _ => {}
             },
         }
     }
-    Pairing { marks, loose, still_open: open }
+    Pairing { marks, unpaired, still_open: open }
 }

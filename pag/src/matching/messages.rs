@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use tautline_logformat::{ActivityType, Event, EventType, ProblemKind};
 
 use crate::problems::{Problems, optional};
-use crate::{Config, Placement, Run};
+use crate::{Batch, Config, Placement};
 
 /// What a send and its receipt have in common.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -67,10 +67,10 @@ impl Hash for Key {
 
 /// A send or a receipt.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub(crate) struct End {
+pub(crate) struct MessageEnd {
     pub key: Key,
     pub time: u64,
-    /// For a receipt, its position among its run's receipts from other workers.
+    /// For a receipt, its position among its batch's receipts from other workers.
     pub ordinal: u32,
     pub records: u32,
 }
@@ -78,9 +78,9 @@ pub(crate) struct End {
 /// The messages in one thread's slice.
 pub(crate) struct Split {
     /// By the thread of the receiver. A broadcast is one send to each other worker.
-    pub sends: Vec<Vec<End>>,
+    pub sends: Vec<Vec<MessageEnd>>,
     /// By the thread of the sender.
-    pub receipts: Vec<Vec<End>>,
+    pub receipts: Vec<Vec<MessageEnd>>,
     pub problems: Problems,
 }
 
@@ -90,12 +90,12 @@ impl Split {
         Self { sends: empty.clone(), receipts: empty, problems: Problems::default() }
     }
 
-    /// Adds the messages of `run`, and returns how many receipts from other workers it has.
-    pub fn add(&mut self, run: &Run, lane: u32, config: &Config, placement: &Placement) -> u32 {
+    /// Adds the messages of `batch`, and returns how many receipts from other workers it has.
+    pub fn add(&mut self, batch: &Batch, lane: u32, config: &Config, placement: &Placement) -> u32 {
         let mut ordinal = 0;
-        for event in run.events.iter().filter(|event| crosses(event, run.worker)) {
+        for event in batch.events.iter().filter(|event| crosses(event, batch.worker)) {
             let records = event.length().unwrap_or(0).min(u32::MAX.into()) as u32;
-            let end = |sender, receiver| End {
+            let end = |sender, receiver| MessageEnd {
                 key: Key::new(event, sender, receiver),
                 time: event.timestamp,
                 ordinal,
@@ -110,7 +110,7 @@ impl Split {
                         self.sends[placement.thread(to)].push(end(lane, to));
                     }
                 }
-                _ => self.stray(event, run.worker),
+                _ => self.stray(event, batch.worker),
             }
             ordinal += u32::from(!sent);
         }
@@ -142,7 +142,7 @@ pub(crate) fn crosses(event: &Event, worker: u64) -> bool {
 pub(crate) const UNPAIRED: u32 = u32::MAX;
 
 /// For each receipt, the position of its send, or [`UNPAIRED`]. Repeats of a key pair in order.
-pub(crate) fn merge(sends: &[End], receipts: &[End], horizon: u64) -> Vec<u32> {
+pub(crate) fn merge(sends: &[MessageEnd], receipts: &[MessageEnd], horizon: u64) -> Vec<u32> {
     let hash = |key: &Key| FixedState::default().hash_one(key);
     // For each key: any send that has it, and its earliest send that is still free.
     let mut heads = HashTable::<(u32, u32)>::with_capacity(sends.len());
@@ -160,7 +160,7 @@ pub(crate) fn merge(sends: &[End], receipts: &[End], horizon: u64) -> Vec<u32> {
             Entry::Vacant(slot) => drop(slot.insert((index as u32, index as u32))),
         }
     }
-    let pair = |receipt: &End| {
+    let pair = |receipt: &MessageEnd| {
         let found = heads.find_mut(hash(&receipt.key), |head| *key_of(head) == receipt.key);
         let Some((_, free)) = found else { return UNPAIRED };
         while *free != UNPAIRED {

@@ -1,18 +1,21 @@
-//! Carrying one worker's open activities from each run to the next.
+//! Carrying one worker's open activities from each batch to the next.
+//!
+//! A `Scheduling` Start becomes `Processing` if the operator handles data, and `Spinning` if it
+//! does not. When its End lies in a later batch, the Start's batch is held until that is known.
 
 use std::collections::VecDeque;
 use std::rc::Rc;
 
 use tautline_logformat::{ActivityType, ProblemKind};
 
-use super::activities::{Loose, Mark, Pairing, SEARCH_DEPTH, Started};
+use super::activities::{Mark, Pairing, SEARCH_DEPTH, Started, Unpaired};
 use crate::graph::Message;
 use crate::problems::{Problems, optional};
-use crate::{Cut, Run};
+use crate::{Batch, Cut};
 
-/// A run with everything matched.
-pub(crate) struct MatchedRun {
-    pub run: Rc<Run>,
+/// A batch with everything matched.
+pub(crate) struct MatchedBatch {
+    pub batch: Rc<Batch>,
     pub cut: Cut,
     pub marks: Vec<Mark>,
     /// One for each receipt from another worker, in order.
@@ -21,36 +24,39 @@ pub(crate) struct MatchedRun {
     undecided: usize,
 }
 
-/// Completes the pairing of each run, and holds it until its `Scheduling` Starts are decided.
+/// Completes the pairing of each batch, and holds it until its `Scheduling` Starts are decided.
 #[derive(Default)]
 pub(crate) struct OpenActivities {
-    /// Outermost first, each with the index of the cut that ended its run.
+    /// Outermost first, each with the index of the cut that ended its batch.
     open: Vec<(Started, u64)>,
-    held: VecDeque<MatchedRun>,
+    held: VecDeque<MatchedBatch>,
     last_record: u64,
 }
 
 impl OpenActivities {
     pub fn push(
         &mut self,
-        (run, cut): (Rc<Run>, Cut),
+        (batch, cut): (Rc<Batch>, Cut),
         pairing: &Pairing,
         receipts: Vec<Option<Message>>,
         horizon: u64,
         problems: &mut Problems,
     ) {
         let mut marks = pairing.marks.clone();
-        for &loose in &pairing.loose {
-            match loose {
-                Loose::Data => self.decide_innermost(),
-                Loose::End { index, depth } => {
-                    let end = &run.events[index];
+        for &unpaired in &pairing.unpaired {
+            match unpaired {
+                Unpaired::Data => self.decide_innermost(),
+                Unpaired::End { index, depth } => {
+                    let end = &batch.events[index];
                     let mut inner = self.open.iter().rev().take(SEARCH_DEPTH.saturating_sub(depth));
                     let Some(below) = inner.position(|(started, _)| started.is_closed_by(end))
                     else {
                         problems.add(ProblemKind::UnmatchedEnd, end.timestamp, || {
                             let what = describe(end.activity_type, end.operator_id());
-                            format!("worker {} ended {what}, which it had not started", run.worker)
+                            format!(
+                                "worker {} ended {what}, which it had not started",
+                                batch.worker
+                            )
                         });
                         continue;
                     };
@@ -62,26 +68,26 @@ impl OpenActivities {
             }
         }
         self.open.extend(pairing.still_open.iter().map(|&started| (started, cut.index)));
-        self.last_record = run.events.last().map_or(self.last_record, |event| event.timestamp);
+        self.last_record = batch.events.last().map_or(self.last_record, |event| event.timestamp);
         let undecided = pairing.still_open.iter().filter(|started| started.undecided).count();
-        let (worker, ended) = (run.worker, run.next_epoch.is_none());
-        self.held.push_back(MatchedRun { run, cut, marks, receipts, undecided });
+        let (worker, ended) = (batch.worker, batch.next_epoch.is_none());
+        self.held.push_back(MatchedBatch { batch, cut, marks, receipts, undecided });
         if ended {
             self.abandon(worker, horizon, problems);
-        } else if self.held.front().is_some_and(|run| run.undecided > 0) {
+        } else if self.held.front().is_some_and(|batch| batch.undecided > 0) {
             self.decide_long(cut.through.saturating_sub(horizon));
         }
     }
 
-    /// The next run, if nothing about it is undecided.
-    pub fn pop(&mut self) -> Option<MatchedRun> {
-        self.held.front().filter(|run| run.undecided == 0)?;
+    /// The next batch, if nothing about it is undecided.
+    pub fn pop(&mut self) -> Option<MatchedBatch> {
+        self.held.front().filter(|batch| batch.undecided == 0)?;
         self.held.pop_front()
     }
 
-    /// The messages that the held runs received.
+    /// The messages that the held batches received.
     pub fn held_messages(&self) -> impl Iterator<Item = &Message> {
-        self.held.iter().flat_map(|run| run.receipts.iter().flatten())
+        self.held.iter().flat_map(|batch| batch.receipts.iter().flatten())
     }
 
     fn decide_innermost(&mut self) {
@@ -110,7 +116,7 @@ impl OpenActivities {
     }
 }
 
-fn decide(held: &mut VecDeque<MatchedRun>, started: Started, origin: u64, mark: Mark) {
+fn decide(held: &mut VecDeque<MatchedBatch>, started: Started, origin: u64, mark: Mark) {
     if started.undecided {
         let index = (origin - held[0].cut.index) as usize;
         held[index].marks[started.index] = mark;

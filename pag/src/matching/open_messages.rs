@@ -1,4 +1,7 @@
 //! Carrying unmatched sends and receipts from each slice to the next, until the horizon.
+//!
+//! With a horizon of 60 s, a send at 5 s that has no receipt is in flight until 65 s. It is then
+//! given up, and reported as never received.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::rc::Rc;
@@ -6,7 +9,7 @@ use std::rc::Rc;
 use foldhash::HashMap;
 use tautline_logformat::{ActivityType, ProblemKind};
 
-use super::messages::{End, Key, UNPAIRED};
+use super::messages::{Key, MessageEnd, UNPAIRED};
 use crate::Config;
 use crate::graph::Message;
 use crate::problems::Problems;
@@ -41,9 +44,9 @@ impl OpenMessages {
     /// has a send.
     pub fn complete(
         &mut self,
-        (sends, receipts, mut pairs): (&[End], &[End], Vec<u32>),
+        (sends, receipts, mut pairs): (&[MessageEnd], &[MessageEnd], Vec<u32>),
         problems: &mut Problems,
-        mut deliver: impl FnMut(&End, Message),
+        mut deliver: impl FnMut(&MessageEnd, Message),
     ) {
         let mut paired = vec![false; sends.len()];
         for (receipt, pair) in
@@ -78,23 +81,23 @@ impl OpenMessages {
 
     /// Gives up on the ends that can no longer match, and returns the sends that still may.
     ///
-    /// Nothing matches after `now` if it is `None`. `deafness` says what each receiver will miss.
+    /// Nothing matches after `now` if it is `None`. `losses` says what each receiver will miss.
     pub fn expire<'a>(
         &mut self,
         now: Option<u64>,
-        deafness: impl Fn(u32) -> &'a Deafness,
+        losses: impl Fn(u32) -> &'a Losses,
         problems: &mut Problems,
     ) -> Vec<Message> {
         let config = &self.config;
         let expired = |time: u64| now.is_none_or(|now| now - time > config.horizon_ns());
         let mut in_flight = Vec::new();
         self.sends.retain(|key, sent| {
-            let deafness = deafness(key.receiver);
-            if key.channel().is_some_and(|channel| deafness.has_closed(channel)) {
+            let losses = losses(key.receiver);
+            if key.channel().is_some_and(|channel| losses.has_closed(channel)) {
                 return false;
             }
-            if expired(sent) || deafness.through.is_some_and(|through| sent <= through) {
-                if !self.unused_room.give_up(key) && !deafness.joined_after(sent) {
+            if expired(sent) || losses.through.is_some_and(|through| sent <= through) {
+                if !self.unused_room.give_up(key) && !losses.joined_after(sent) {
                     never_received(key, sent, config, problems);
                 }
                 return false;
@@ -106,7 +109,7 @@ impl OpenMessages {
             let earliest_send = time.saturating_sub(config.horizon_ns());
             if expired(time)
                 && !self.unused_room.explains(key)
-                && !deafness(key.receiver).joined_after(earliest_send)
+                && !losses(key.receiver).joined_after(earliest_send)
             {
                 let describe = || format!("{} arrived that was never sent", key.describe(config));
                 problems.add(ProblemKind::UnmatchedReceive, time, describe);
@@ -116,7 +119,7 @@ impl OpenMessages {
         in_flight
     }
 
-    fn take_send(&mut self, receipt: &End, problems: &mut Problems) -> Option<u64> {
+    fn take_send(&mut self, receipt: &MessageEnd, problems: &mut Problems) -> Option<u64> {
         loop {
             let sent = self.sends.pop(&receipt.key)?;
             if receipt.time.saturating_sub(sent) <= self.config.horizon_ns() {
@@ -179,18 +182,19 @@ impl UnusedRoom {
 
 /// Which messages to one worker are known never to match.
 #[derive(Default)]
-pub(crate) struct Deafness {
-    /// Those sent up to this time, because its records are missing or have ended.
+pub(crate) struct Losses {
+    /// Messages sent up to this time are lost, because the worker's records are missing or ended.
     pub through: Option<u64>,
-    /// Those on these ranges of channels, first to last. They are expected, and no problem.
+    /// The first and the last channel of each range that the worker has closed. A message that is
+    /// never received on such a channel is no problem.
     closed: BTreeMap<u64, u64>,
     /// Whether the run was joined midway: the worker resumed before it had any record.
     joined: bool,
     pub first_record: Option<u64>,
 }
 
-impl Deafness {
-    /// `next_record` is the time of the first record in the same run.
+impl Losses {
+    /// `next_record` is the time of the first record in the same batch.
     pub fn resume(&mut self, time: u64, next_record: Option<u64>) {
         self.through = time.checked_sub(1);
         self.joined |= self.first_record.is_none() && next_record.is_none_or(|next| time <= next);

@@ -1,4 +1,7 @@
 //! Where each window ends.
+//!
+//! An epoch closes at its last record on any worker. If epoch 0 ends at 8 ms on one worker and at
+//! 10 ms on another, its window ends at 10 ms. That is known once every worker is past epoch 0.
 
 use std::collections::BTreeMap;
 

@@ -9,17 +9,17 @@ use tautline_logformat::{ProblemKind, Sample};
 
 use super::closes::{Closes, Reached};
 use super::inputs::Inputs;
-use super::{Bounds, Section, Strand, Totals};
+use super::{Bounds, LaneSection, Section, Totals};
 use crate::graph::{Message, Node, StackSample, flag};
 use crate::timeline::Part;
 use crate::{Config, Placement};
 
 /// The most windows in a section, which bounds the memory that tiny windows take.
 const SECTION_WINDOWS: usize = 4096;
-/// The most windows times workers, since each window has a border on each worker.
-const SECTION_BORDERS: usize = 1 << 20;
+/// The most windows times workers, since each window may split an edge of each worker.
+const SECTION_SPANS: usize = 1 << 20;
 
-/// The latest word from one analysis thread.
+/// How far one analysis thread had come in its latest part.
 struct Progress {
     through: Option<u64>,
     last: bool,
@@ -46,8 +46,8 @@ pub(crate) struct Cutter {
     totals: Totals,
     /// Where the next window starts.
     start: u64,
-    /// Whether the next window is a further piece of the last.
-    in_pieces: bool,
+    /// If the next window is a further piece of a long epoch, where the first piece starts.
+    goes_on_from: Option<u64>,
     origin: Option<u64>,
     sections: u64,
     stage: Stage,
@@ -66,7 +66,7 @@ impl Cutter {
             queued_since: Vec::new(),
             totals: Totals::default(),
             start: 0,
-            in_pieces: false,
+            goes_on_from: None,
             origin: None,
             sections: 0,
             stage: Stage::Cutting,
@@ -149,13 +149,15 @@ impl Cutter {
         }
         let (mut start, mut windows) = (self.start, Vec::new());
         while self.stage == Stage::Cutting
-            && windows.len() < SECTION_WINDOWS.min(SECTION_BORDERS.div_ceil(self.lanes.len()))
+            && windows.len() < SECTION_WINDOWS.min(SECTION_SPANS.div_ceil(self.lanes.len()))
             && let Some(mut window) = self.closes.next(start, reached)
         {
             if window.end > *times.end() || (window.goes_on && window.end == *times.end()) {
                 window = Bounds::at(*times.end(), window.epoch);
                 self.stage = Stage::PastRange;
             }
+            window.goes_on_from = self.goes_on_from;
+            self.goes_on_from = window.goes_on.then(|| window.goes_on_from.unwrap_or(start));
             match window.epoch {
                 _ if window.end <= start => {}
                 Some(epoch) if epoch < *epochs.start() => drop(self.cut(window.end, Vec::new())),
@@ -163,9 +165,9 @@ impl Cutter {
                 _ => windows.push(window),
             }
             start = window.end;
-            // A piece ends its section, so that a trail ends with it.
-            let is_piece = std::mem::replace(&mut self.in_pieces, window.goes_on) || window.goes_on;
-            if is_piece && !windows.is_empty() {
+            // A long epoch's path is read from the path tree, which has heads only where a section
+            // ends. So each piece of such an epoch ends its section.
+            if window.is_piece() && !windows.is_empty() {
                 break;
             }
         }
@@ -174,7 +176,7 @@ impl Cutter {
 
     fn cut(&mut self, end: u64, windows: Vec<Bounds>) -> Section {
         let start = std::mem::replace(&mut self.start, end);
-        let strands = self.lanes.iter_mut().map(|lane| lane.cut(end)).collect();
+        let lanes = self.lanes.iter_mut().map(|lane| lane.cut(end)).collect();
         let arriving = self.lanes.iter().flat_map(|lane| lane.arrivals.iter().flatten());
         let open = self.threads.values().flat_map(|thread| &thread.in_flight);
         let in_flight =
@@ -190,7 +192,7 @@ impl Cutter {
             start,
             windows,
             closer,
-            strands,
+            lanes,
             in_flight,
             samples,
             queued_since,
@@ -209,7 +211,7 @@ struct Backlog {
 }
 
 impl Backlog {
-    fn cut(&mut self, end: u64) -> Strand {
+    fn cut(&mut self, end: u64) -> LaneSection {
         let mut nodes = take_front(&mut self.nodes, |chunk| {
             let due = &chunk[..chunk.partition_point(|node| node.time <= end)];
             due.iter().rposition(|node| !node.is_inside_idle_run()).map_or(0, |last| last + 1)
@@ -231,7 +233,7 @@ impl Backlog {
             stacks.push(sample);
             self.stacks.pop();
         }
-        Strand { start: std::mem::replace(&mut self.start, last), nodes, arrivals, stacks }
+        LaneSection { start: std::mem::replace(&mut self.start, last), nodes, arrivals, stacks }
     }
 }
 

@@ -1,39 +1,24 @@
 //! Cutting the timelines into sections of whole windows, which are then analysed in parallel.
+//!
+//! Suppose that epochs close at 10, 20 and 30 ms, and that all timelines are final up to 25 ms. The
+//! first two windows then form a section, and the edges after 20 ms wait for the next.
 
+mod bounds;
 mod closes;
 mod cutter;
 mod inputs;
 
+pub(crate) use bounds::Bounds;
 pub(crate) use cutter::Cutter;
 use serde::{Deserialize, Serialize};
 use tautline_logformat::Sample;
 
-use self::inputs::EpochInput;
 use crate::graph::{Message, Node, StackSample};
 use crate::problems::Problems;
 
-/// Where a window ends. It starts where the one before ended.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub(crate) struct Bounds {
-    pub end: u64,
-    pub epoch: Option<u64>,
-    /// The lane of the closing record.
-    pub closer: Option<u32>,
-    pub input: EpochInput,
-    /// Whether it is only a piece of its epoch, and not the last.
-    pub goes_on: bool,
-}
-
-impl Bounds {
-    /// An end that no record marks.
-    fn at(end: u64, epoch: Option<u64>) -> Self {
-        Self { end, epoch, closer: None, input: EpochInput::default(), goes_on: false }
-    }
-}
-
 /// One worker's share of a section. An idle run belongs, whole, to the section in which it ends.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(crate) struct Strand {
+pub(crate) struct LaneSection {
     pub start: u64,
     pub nodes: Vec<Vec<Node>>,
     pub arrivals: Vec<Vec<Message>>,
@@ -58,7 +43,7 @@ pub(crate) struct Section {
     pub windows: Vec<Bounds>,
     /// The lane on which the run's path begins, if the run ends here.
     pub closer: Option<u32>,
-    pub strands: Vec<Strand>,
+    pub lanes: Vec<LaneSection>,
     /// The messages on their way at its end.
     pub in_flight: Vec<Message>,
     pub samples: Vec<Sample>,

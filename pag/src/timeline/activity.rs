@@ -108,7 +108,8 @@ impl Activity {
         (self.records_in, self.records_out, self.flags) = (0, 0, self.flags & !flag::BEGINS);
     }
 
-    /// Adds the counts that it has no edge left for to `node`, if that is the same operator's.
+    /// An activity that ends with no time of its own has no edge to carry its counts. This adds
+    /// them to `node`, the edge that ended at that instant, if it is the same operator's.
     #[cold]
     pub fn hand_counts_to(&self, node: &mut Node) {
         if node.operator() == self.operator() {

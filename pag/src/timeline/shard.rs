@@ -7,36 +7,36 @@ use serde::{Deserialize, Serialize};
 use tautline_logformat::sample::Reading;
 use tautline_logformat::{ActivityType, Sample};
 
-use super::lane::Lane;
+use super::worker::Timeline;
 use crate::graph::{Message, Node};
 use crate::matching::activities::Pairing;
-use crate::matching::messages::End;
+use crate::matching::messages::MessageEnd;
 use crate::matching::open_activities::OpenActivities;
-use crate::matching::open_messages::{Deafness, OpenMessages};
+use crate::matching::open_messages::{Losses, OpenMessages};
 use crate::problems::Problems;
-use crate::{Config, Cut, Placement, Run, Time};
+use crate::{Batch, Config, Cut, Placement, Time};
 
 /// For how many slices an unmatched send holds the windows back. After that it counts as in
 /// flight, which in a sound trace it is, so that one lost message cannot fill the memory.
 const PATIENCE: usize = 3;
 
-/// A run, and what splitting off its messages found.
-pub(crate) struct SplitRun {
-    pub run: Rc<Run>,
+/// A batch, and what splitting off its messages found.
+pub(crate) struct SplitBatch {
+    pub batch: Rc<Batch>,
     pub lane: u32,
     pub cut: Cut,
     pub receipts: u32,
     pub problems: Problems,
 }
 
-pub(crate) type PairedRun = Rc<(Rc<SplitRun>, Pairing)>;
+pub(crate) type PairedBatch = Rc<(Rc<SplitBatch>, Pairing)>;
 
 /// The sends and receipts of one bundle of links, and which belong together.
 #[derive(Clone)]
 pub(crate) struct Bundle {
     pub cut: u64,
-    pub sends: Rc<(Time, Vec<End>)>,
-    pub receipts: Rc<Vec<End>>,
+    pub sends: Rc<(Time, Vec<MessageEnd>)>,
+    pub receipts: Rc<Vec<MessageEnd>>,
     pub pairs: Vec<u32>,
 }
 
@@ -73,8 +73,8 @@ pub(crate) struct Part {
 #[derive(Default)]
 struct Worker {
     activities: OpenActivities,
-    lane: Lane,
-    deafness: Deafness,
+    timeline: Timeline,
+    losses: Losses,
 }
 
 pub(crate) struct Shard {
@@ -84,7 +84,7 @@ pub(crate) struct Shard {
     slots: Vec<usize>,
     workers: Vec<Worker>,
     bundles_per_slice: usize,
-    gathering: BTreeMap<u64, (Vec<PairedRun>, Vec<Bundle>)>,
+    gathering: BTreeMap<u64, (Vec<PairedBatch>, Vec<Bundle>)>,
     next_cut: u64,
     recent_cuts: VecDeque<u64>,
     messages: OpenMessages,
@@ -110,8 +110,8 @@ impl Shard {
         }
     }
 
-    pub fn add_run(&mut self, run: PairedRun) {
-        self.gathering.entry(run.0.cut.index).or_default().0.push(run);
+    pub fn add_batch(&mut self, batch: PairedBatch) {
+        self.gathering.entry(batch.0.cut.index).or_default().0.push(batch);
     }
 
     pub fn add_bundle(&mut self, bundle: Bundle) {
@@ -121,14 +121,14 @@ impl Shard {
     /// Works through the slices that are whole, until there is a part to hand on.
     pub fn next_part(&mut self) -> Option<Part> {
         loop {
-            let (runs, bundles) = self.gathering.get(&self.next_cut)?;
-            if runs.len() < self.lanes.len() || bundles.len() < self.bundles_per_slice {
+            let (batches, bundles) = self.gathering.get(&self.next_cut)?;
+            if batches.len() < self.lanes.len() || bundles.len() < self.bundles_per_slice {
                 return None;
             }
-            let (runs, bundles) = self.gathering.remove(&self.next_cut)?;
+            let (batches, bundles) = self.gathering.remove(&self.next_cut)?;
             self.next_cut += 1;
-            let cut = runs[0].0.cut;
-            self.absorb(runs, bundles);
+            let cut = batches[0].0.cut;
+            self.absorb(batches, bundles);
             // A part lists every open message, so under a backlog parts are made less often.
             if cut.last || self.messages.len() <= 4096.max(self.part.records as usize) {
                 return Some(self.settle(cut));
@@ -136,9 +136,9 @@ impl Shard {
         }
     }
 
-    fn absorb(&mut self, runs: Vec<PairedRun>, bundles: Vec<Bundle>) {
+    fn absorb(&mut self, batches: Vec<PairedBatch>, bundles: Vec<Bundle>) {
         let mut receipts = vec![Vec::new(); self.lanes.len()];
-        for (split, _) in runs.iter().map(|paired| &**paired) {
+        for (split, _) in batches.iter().map(|paired| &**paired) {
             receipts[self.slots[split.lane as usize]] = vec![None; split.receipts as usize];
         }
         for Bundle { sends, receipts: ends, pairs, .. } in bundles {
@@ -151,23 +151,23 @@ impl Shard {
                 },
             );
         }
-        self.part.next_epoch = runs.iter().filter_map(|paired| paired.0.run.next_epoch).min();
-        for (split, pairing) in runs.iter().map(|paired| &**paired) {
+        self.part.next_epoch = batches.iter().filter_map(|paired| paired.0.batch.next_epoch).min();
+        for (split, pairing) in batches.iter().map(|paired| &**paired) {
             let slot = self.slots[split.lane as usize];
-            let Worker { activities, lane, deafness } = &mut self.workers[slot];
-            self.part.note(split, deafness);
+            let Worker { activities, timeline, losses } = &mut self.workers[slot];
+            self.part.note(split, losses);
             activities.push(
-                (split.run.clone(), split.cut),
+                (split.batch.clone(), split.cut),
                 pairing,
                 std::mem::take(&mut receipts[slot]),
                 self.config.horizon_ns(),
                 &mut self.part.problems,
             );
-            let was_queued = lane.queued_since;
+            let was_queued = timeline.queued_since;
             while let Some(matched) = activities.pop() {
-                lane.extend(&matched);
+                timeline.extend(&matched);
             }
-            if let (None, Some(time)) = (was_queued, lane.queued_since) {
+            if let (None, Some(time)) = (was_queued, timeline.queued_since) {
                 self.part.queued_since.push((split.lane, time));
             }
         }
@@ -176,9 +176,9 @@ impl Shard {
     fn settle(&mut self, cut: Cut) -> Part {
         let next = Part { thread: self.part.thread, ..Part::default() };
         let mut part = std::mem::replace(&mut self.part, next);
-        let deafness = |lane: u32| &self.workers[self.slots[lane as usize]].deafness;
+        let losses = |lane: u32| &self.workers[self.slots[lane as usize]].losses;
         let now = (!cut.last).then_some(cut.through);
-        part.in_flight = self.messages.expire(now, deafness, &mut part.problems);
+        part.in_flight = self.messages.expire(now, losses, &mut part.problems);
 
         self.recent_cuts.push_back(cut.through);
         let overdue =
@@ -200,9 +200,9 @@ impl Shard {
         for ((worker, &lane), earliest) in
             self.workers.iter_mut().zip(&self.lanes).zip(earliest_sends)
         {
-            let settled = worker.lane.settle(earliest);
+            let settled = worker.timeline.settle(earliest);
             part.through = part.through.min(settled.through);
-            part.in_flight.extend(worker.lane.held_messages());
+            part.in_flight.extend(worker.timeline.held_messages());
             if !settled.nodes.is_empty() || !settled.arrivals.is_empty() {
                 part.lanes.push((lane, settled.nodes, settled.arrivals));
             }
@@ -216,26 +216,26 @@ impl Shard {
 }
 
 impl Part {
-    fn note(&mut self, SplitRun { run, lane, problems, .. }: &SplitRun, deafness: &mut Deafness) {
-        self.records += run.events.len() as u64;
+    fn note(&mut self, SplitBatch { batch, lane, problems, .. }: &SplitBatch, losses: &mut Losses) {
+        self.records += batch.events.len() as u64;
         self.problems.merge(problems.clone());
-        let lasts = run.events.chunk_by(|a, b| a.epoch == b.epoch).filter_map(<[_]>::last);
+        let lasts = batch.events.chunk_by(|a, b| a.epoch == b.epoch).filter_map(<[_]>::last);
         self.closes.extend(lasts.map(|last| Close {
             epoch: last.epoch,
             time: last.timestamp,
             lane: *lane,
         }));
-        let first_record = run.events.first().map(|event| event.timestamp);
-        for sample in &run.samples {
+        let first_record = batch.events.first().map(|event| event.timestamp);
+        for sample in &batch.samples {
             match sample.sample {
-                Reading::ChannelsClosed(first, last) => deafness.close(first, last),
-                Reading::Resumed => deafness.resume(sample.timestamp, first_record),
+                Reading::ChannelsClosed(first, last) => losses.close(first, last),
+                Reading::Resumed => losses.resume(sample.timestamp, first_record),
                 _ => self.samples.push(sample.clone()),
             }
         }
-        deafness.first_record = deafness.first_record.or(first_record);
-        if run.next_epoch.is_none() {
-            deafness.through = Some(u64::MAX);
+        losses.first_record = losses.first_record.or(first_record);
+        if batch.next_epoch.is_none() {
+            losses.through = Some(u64::MAX);
         }
     }
 }

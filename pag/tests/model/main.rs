@@ -5,6 +5,7 @@ mod code;
 mod drive;
 mod imperfect;
 mod inputs;
+mod plain;
 mod random;
 mod reference;
 
@@ -17,7 +18,7 @@ use tautline_logformat::ActivityType::{Capacity, DataMessage, Processing};
 use tautline_logformat::EventType::{End, Received, Sent, Start};
 use tautline_logformat::{LogRecord, ProblemKind};
 use tautline_pag::{
-    Backpressure, Change, Charge, Config, Hindsight, Replay, Scenario, Target, Usage, Windows,
+    Backpressure, BackwardPass, Change, Charge, Config, Replay, Scenario, Target, Usage, Windows,
 };
 
 const SEEDS: u64 = 240;
@@ -149,6 +150,34 @@ fn an_epoch_in_pieces_gives_the_whole_ones_answer_apart_from_participation() {
 }
 
 #[test]
+fn the_edges_of_an_epoch_in_pieces_know_the_whole_epochs_path() {
+    let configure = |config: &mut Config, seed| {
+        let piece = Duration::from_nanos(random::tick(seed) * (1 + seed % 9));
+        config.windows = Windows::EpochsInPieces(piece);
+        (config.keep_graph, config.graph_in_pieces) = (true, true);
+    };
+    for_sound_traces(configure, |_, Answer { windows, graphs, .. }, context| {
+        let (mut pass, mut paths) = (BackwardPass::default(), vec![BTreeMap::new(); windows.len()]);
+        for graph in graphs.iter().rev() {
+            let slack = pass.look_back(graph);
+            for (piece, (_, _, end)) in graph.windows().enumerate() {
+                let window = windows.partition_point(|window| window.end_ns < end);
+                for edge in graph.edges(piece).filter(|edge| slack.on_window_path(edge.place)) {
+                    let ns = edge.end_ns - edge.start_ns.max(windows[window].start_ns);
+                    *paths[window].entry(edge.charge).or_default() += ns;
+                }
+            }
+        }
+        for (window, mut marked) in windows.iter().zip(paths) {
+            let mut expected = path(&window.usage);
+            expected.remove(&Charge::Skipped);
+            marked.retain(|_, ns| *ns > 0);
+            assert_eq!(marked, expected, "{context}, window from {}", window.start_ns);
+        }
+    });
+}
+
+#[test]
 fn a_narrowed_run_keeps_the_end_of_the_path() {
     let configure = |config: &mut Config, seed| {
         config.times = random::tick(seed) * (1 + seed % 20)..=u64::MAX;
@@ -242,17 +271,17 @@ fn slack_is_the_longest_delay_that_changes_nothing() {
     for_sound_traces(
         |config, _| config.keep_graph = true,
         |reference, answer, context| {
-            let (mut hindsight, mut on_path) = (Hindsight::default(), BTreeMap::new());
+            let (mut backward_pass, mut on_path) = (BackwardPass::default(), BTreeMap::new());
             for graph in answer.graphs.iter().rev() {
-                let verdicts = hindsight.look_back(graph);
+                let slacks = backward_pass.look_back(graph);
                 let edges = (0..graph.windows().len()).flat_map(|window| graph.edges(window));
                 for (index, edge) in edges.enumerate() {
-                    if verdicts.on_path(edge.place) && edge.end_ns > edge.start_ns {
+                    if slacks.on_path(edge.place) && edge.end_ns > edge.start_ns {
                         *on_path.entry(edge.charge).or_default() += edge.end_ns - edge.start_ns;
-                        assert_eq!(verdicts.slack_ns(edge.place), Some(0), "{context}: {edge:?}");
+                        assert_eq!(slacks.slack_ns(edge.place), Some(0), "{context}: {edge:?}");
                     }
                     if edge.work && index % 40 == 0 {
-                        let slack = verdicts.slack_ns(edge.place).expect("work has a slack");
+                        let slack = slacks.slack_ns(edge.place).expect("work has a slack");
                         let delayed = |by| {
                             reference.replay(
                                 |_, ns| ns,

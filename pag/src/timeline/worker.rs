@@ -1,4 +1,7 @@
 //! One worker's timeline: which activity owns each edge, and which message ended each idle run.
+//!
+//! If `Join` runs from 2 to 5 ms inside `Iterate`, which runs from 0 to 9 ms, there are three
+//! edges: `Iterate` up to 2 ms, `Join` up to 5 ms, and `Iterate` again.
 
 use tautline_logformat::{ActivityType, Event, EventType};
 
@@ -6,13 +9,13 @@ use super::activity::Activity;
 use crate::graph::{Message, Node, flag};
 use crate::matching::activities::Mark;
 use crate::matching::messages::crosses;
-use crate::matching::open_activities::MatchedRun;
+use crate::matching::open_activities::MatchedBatch;
 
 /// How long after an idle run's end its waker may be logged.
 const WAKER_DELAY: u64 = 1_000_000_000;
 
 /// An idle run that has ended, and may yet turn out to have a waker.
-struct Ended {
+struct EndedIdleRun {
     /// Its nodes are `nodes[first..=last]`.
     first: usize,
     last: usize,
@@ -23,7 +26,7 @@ struct Ended {
     holds_waiting: bool,
 }
 
-impl Ended {
+impl EndedIdleRun {
     /// `queued` says whether the worker takes its messages from bounded buffers.
     fn could_be_woken_by(&self, message: &Message, queued: bool) -> bool {
         let Some(since_send) = self.end.checked_sub(message.sent) else { return false };
@@ -34,7 +37,7 @@ impl Ended {
     }
 }
 
-/// What of a timeline is final.
+/// The part of a timeline that no later record can change.
 pub(crate) struct Settled {
     pub nodes: Vec<Node>,
     pub arrivals: Vec<Message>,
@@ -42,14 +45,14 @@ pub(crate) struct Settled {
     pub through: Option<u64>,
 }
 
-pub(crate) struct Lane {
-    /// Outermost first, on top of a gap that never ends.
+pub(crate) struct Timeline {
+    /// The open activities, outermost first. The first entry stands for the gaps between them.
     open: Vec<Activity>,
     latest_node: u64,
     last_record: Option<u64>,
     /// The first node and the start of the idle run in progress.
     idle_since: Option<(usize, u64)>,
-    ended_run: Option<Ended>,
+    ended_run: Option<EndedIdleRun>,
     nodes: Vec<Node>,
     arrivals: Vec<Message>,
     through: Option<u64>,
@@ -57,7 +60,7 @@ pub(crate) struct Lane {
     pub queued_since: Option<u64>,
 }
 
-impl Default for Lane {
+impl Default for Timeline {
     fn default() -> Self {
         Self {
             open: vec![Activity::gap(ActivityType::Waiting)],
@@ -73,10 +76,10 @@ impl Default for Lane {
     }
 }
 
-impl Lane {
-    pub fn extend(&mut self, matched: &MatchedRun) {
-        let (events, worker) = (&matched.run.events, matched.run.worker);
-        let ends = matched.run.next_epoch.is_none();
+impl Timeline {
+    pub fn extend(&mut self, matched: &MatchedBatch) {
+        let (events, worker) = (&matched.batch.events, matched.batch.worker);
+        let ends = matched.batch.next_epoch.is_none();
         self.nodes.reserve(events.len());
         self.arrivals.reserve(matched.receipts.len());
         let mut receipts = matched.receipts.iter();
@@ -133,7 +136,8 @@ impl Lane {
         }
     }
 
-    /// Hands out what is final. `earliest_send` is that of the messages on their way here.
+    /// Hands out the edges that are final. `earliest_send` is when the oldest message that is
+    /// still on its way to this worker left, since it might yet be the waker of an idle run.
     pub fn settle(&mut self, earliest_send: u64) -> Settled {
         let now = self.through.unwrap_or(0);
         self.ended_run.take_if(|run| run.end < earliest_send || now - run.end >= WAKER_DELAY);
@@ -236,7 +240,8 @@ impl Lane {
         if let Some(node) = run.last_mut() {
             node.flags |= flag::ENDS_RUN;
             let last = self.nodes.len() - 1;
-            self.ended_run = Some(Ended { first, last, start, end, first_arrival, holds_waiting });
+            self.ended_run =
+                Some(EndedIdleRun { first, last, start, end, first_arrival, holds_waiting });
         }
     }
 
