@@ -166,14 +166,14 @@ impl Session {
     }
 
     /// Calls `visit` with each graph of the run and its slack, the last graph first. The graphs
-    /// wait on disk meanwhile. `sink` sees the forward pass.
+    /// wait on disk meanwhile, and have a long epoch in pieces. `sink` sees the forward pass.
     pub fn look_back(
         &self,
         mut sink: impl FnMut(&Output) -> Result<()>,
         mut visit: impl FnMut(Graph, Slack) -> Result<()>,
     ) -> Result<Summary> {
         let (mut config, mut graphs) = (self.config.clone(), Spool::<Graph>::new()?);
-        config.keep_graph = true;
+        (config.keep_graph, config.graph_in_pieces) = (true, true);
         let summary = self.pass(&config, |output| {
             sink(&output)?;
             if let Output::Graph(graph) = output { graphs.push(&graph) } else { Ok(()) }

@@ -10,9 +10,9 @@ use serde_json::{Value, json};
 use tautline_analysis::catalog::printable;
 use tautline_analysis::profile::Profile;
 use tautline_logformat::ActivityType;
-use tautline_pag::Usage;
+use tautline_pag::{Usage, Window};
 
-use super::run::{Judged, Run, Sheet};
+use super::run::{Judged, Run};
 
 /// A mesh has a cell for each pair of workers, in every iteration.
 const MOST_WORKERS: usize = 1024;
@@ -63,10 +63,15 @@ pub fn write(run: Run, out: &mut dyn Write) -> Result<()> {
     let widths = json!({"CHAR": 1, "UINT": 4, "LONG": 8, "ULONG": 8, "FLOAT": 4, "DOUBLE": 8});
     let (attributes, workers) = (series_attributes(&run.profile), run.profile.workers.clone());
     write!(out, "{{\"attributes\":{attributes},\"platform_byte_widths\":{widths},\"data\":{{")?;
+    let mut edges = Vec::new();
     run.sheets(|sheet| {
+        edges.extend(&sheet.edges);
+        if !sheet.is_last {
+            return Ok(());
+        }
         let separator = if sheet.index > 0 { "," } else { "" };
         write!(out, "{separator}\n\"{}\":", sheet.window.epoch.unwrap_or(sheet.index))?;
-        iteration(sheet, &workers, out)
+        iteration(&sheet.window, &std::mem::take(&mut edges), &workers, out)
     })?;
     Ok(writeln!(out, "\n}}}}")?)
 }
@@ -112,7 +117,8 @@ fn series_attributes(profile: &Profile) -> Value {
 }
 
 fn iteration(
-    Sheet { window, edges, .. }: &Sheet,
+    window: &Window,
+    edges: &[Judged],
     workers: &[u64],
     out: &mut dyn Write,
 ) -> Result<()> {

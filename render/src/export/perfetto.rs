@@ -119,7 +119,9 @@ impl Writer<'_> {
             .epoch
             .map_or_else(|| format!("window {}", sheet.index), |id| self.catalog.epoch(id));
         let (name, args) = (Value::from(name), json!({"latency_ns": window.latency_ns}));
-        slice(self.out, EPOCHS, (window.start_ns, window.end_ns), &name, &LABEL, &args)?;
+        if sheet.is_last {
+            slice(self.out, EPOCHS, (window.start_ns, window.end_ns), &name, &LABEL, &args)?;
+        }
         sheet.edges.iter().try_for_each(|edge| self.edge(edge))
     }
 

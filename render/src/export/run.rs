@@ -1,7 +1,5 @@
 //! The run's edges in the order of time, with what only hindsight knows of them.
 
-use std::collections::BTreeSet;
-
 use anyhow::{Context, Result};
 use tautline_analysis::profile::{Profile, Tally};
 use tautline_analysis::spool::Spool;
@@ -16,7 +14,7 @@ pub struct Run {
     graphs: Option<Spool<(Graph, Verdicts)>>,
 }
 
-/// One window, and the edges that end in it.
+/// One window, and the edges that end in it. A long epoch has a sheet for each of its pieces.
 pub struct Sheet {
     /// Counts the windows of the export.
     pub index: u64,
@@ -25,6 +23,8 @@ pub struct Sheet {
     pub window: Window,
     /// Worker by worker. Empty if the run was analysed without them.
     pub edges: Vec<Judged>,
+    /// Whether it is the last sheet of its window.
+    pub is_last: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -73,24 +73,31 @@ impl Run {
                 epoch: window.epoch.or(only_epoch),
                 window,
                 edges: Vec::new(),
+                is_last: true,
             })
         });
         let Some(graphs) = self.graphs else { return sheets.try_for_each(|sheet| visit(&sheet?)) };
+        let mut unfinished = None;
         for item in graphs.backwards()? {
             let (graph, verdicts) = item?;
-            for window in 0..graph.windows().len() {
-                let path: BTreeSet<_> = graph.path(window).iter().map(|edge| edge.place).collect();
+            for (window, (_, start_ns, end_ns)) in graph.windows().enumerate() {
+                let sheet = unfinished.take().map(Ok).or_else(|| sheets.next());
+                let mut sheet = sheet.context("a graph has more windows than the run")??;
+                let weight = (end_ns - start_ns) as f64 / sheet.window.length_ns() as f64;
                 let judge = |mut edge: Edge| {
                     edge.start_ns = edge.start_ns.max(origin).min(edge.end_ns);
+                    edge.participation *= weight;
                     Judged {
                         slack_ns: verdicts.slack_ns(edge.place),
                         on_path: verdicts.on_path(edge.place),
-                        on_epoch_path: path.contains(&edge.place),
+                        on_epoch_path: verdicts.on_window_path(edge.place),
                         edge,
                     }
                 };
-                let sheet = sheets.next().context("a graph has more windows than the run")??;
-                visit(&Sheet { edges: graph.edges(window).map(judge).collect(), ..sheet })?;
+                sheet.edges = graph.edges(window).map(judge).collect();
+                sheet.is_last = end_ns == sheet.window.end_ns;
+                visit(&sheet)?;
+                unfinished = Some(sheet).filter(|sheet| !sheet.is_last);
             }
         }
         Ok(())
