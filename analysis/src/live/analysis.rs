@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use tautline_logformat::Sample;
 use tautline_logformat::sample::Reading;
-use tautline_pag::{Config, Cut, Output, Placement, Run, Slice, Time, Windows};
+use tautline_pag::{Batch, Config, Cut, Output, Placement, Slice, Time, Windows};
 
 use super::intake::{Delivery, Excerpt, Intake, Segment};
 use super::save::Saver;
@@ -20,7 +20,7 @@ const POLL: Duration = Duration::from_millis(10);
 const LONGEST_EPOCH: Duration = Duration::from_secs(5);
 
 /// The analysis of an intake's streams. Dropping it ends the run, and completes the saved stream.
-pub struct Analysis {
+pub struct LiveAnalysis {
     intake: Arc<Intake>,
     /// The saver waits here until the dataflow starts.
     saver: Option<Saver>,
@@ -28,7 +28,7 @@ pub struct Analysis {
     dataflow: Option<Dataflow>,
 }
 
-impl Analysis {
+impl LiveAnalysis {
     /// With `keep_graph`, the outputs include the graph.
     pub fn new(intake: Arc<Intake>, saver: Option<Saver>, keep_graph: bool) -> Self {
         Self { intake, saver, keep_graph, dataflow: None }
@@ -82,7 +82,7 @@ impl Analysis {
     }
 }
 
-impl Drop for Analysis {
+impl Drop for LiveAnalysis {
     fn drop(&mut self) {
         self.intake.finish();
     }
@@ -150,7 +150,7 @@ impl Feeder {
         parts.into_iter().enumerate().map(move |(thread, parts)| Slice::new(thread, cut, parts))
     }
 
-    fn part(&self, excerpt: Excerpt, last: bool) -> Run {
+    fn part(&self, excerpt: Excerpt, last: bool) -> Batch {
         let Excerpt { worker, segments, mut samples, next_epoch, missing, ended, .. } = excerpt;
         let origin = self.origins[worker as usize];
         let mut events = segments.iter().map(Segment::records).collect::<Vec<_>>().concat();

@@ -3,16 +3,10 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clap::{ArgGroup, Args};
-use tautline_analysis::catalog::printable;
-use tautline_analysis::code::Code;
-use tautline_analysis::findings::possible_workers;
 use tautline_analysis::profile::Profile;
-use tautline_analysis::replay::Replay;
-use tautline_analysis::select;
-use tautline_analysis::units::{counted, parse_speedup};
-use tautline_pag::{Change, Target};
+use tautline_analysis::units::parse_speedup;
 use tautline_render::{json, text};
 
 use crate::options::{Analysis, Format};
@@ -79,71 +73,20 @@ pub struct WhatIf {
 
 impl WhatIf {
     pub fn run(self) -> Result<ExitCode> {
+        let mut question = tautline_analysis::WhatIf::default();
+        question.speedups = self.speedup;
+        question.function_speedups = self.speedup_function;
+        question.worker_speedups = self.speedup_worker;
+        question.link_speedups = self.speedup_link;
+        (question.spreads, question.workers) = (self.spread, self.workers);
+        question.paced = self.paced;
         let session = self.analysis.open(&self.inputs)?;
         let profile = Profile::of(&session, |_| Ok(()))?;
-        let replay = Replay::new(&session, &profile, self.changes(&profile)?, self.paced)?;
+        let replay = question.replay(&session, &profile)?;
         match self.format {
             Format::Text => output::to_stdout(|out| Ok(text::what_if(out, &profile, &replay)?))?,
             Format::Json => output::print_json(&json::WhatIf::new(&profile, &replay))?,
         }
         Ok(ExitCode::SUCCESS)
     }
-
-    fn changes(&self, profile: &Profile) -> Result<Vec<(Vec<Change>, String)>> {
-        let (catalog, mut changes) = (&profile.catalog, Vec::new());
-        let mut speed_up = |target, what: String, factor: f64| {
-            changes.push((vec![Change::Speedup(target, factor)], faster(&what, factor)));
-        };
-        for (name, factor) in &self.speedup {
-            let operators = select::operators(profile, name)?;
-            speed_up(Target::Operators(operators), describe(profile, name), *factor);
-        }
-        for (name, factor) in &self.speedup_worker {
-            let worker = select::worker(profile, name)?;
-            speed_up(Target::Worker(worker), catalog.worker(worker), *factor);
-        }
-        for (link, factor) in &self.speedup_link {
-            let (from, to) =
-                link.split_once(':').context("write a link as FROM:TO=FACTOR, such as 0:1=2")?;
-            let (from, to) = (select::worker(profile, from)?, select::worker(profile, to)?);
-            let what = format!("the link from {} to {}", catalog.worker(from), catalog.worker(to));
-            speed_up(Target::Link(from, to), what, *factor);
-        }
-        for name in &self.spread {
-            let operators = select::operators(profile, name)?;
-            let workers =
-                operators.iter().map(|&id| possible_workers(profile, id)).fold(1, usize::max);
-            let over = counted(workers as u64, &catalog.engine.worker);
-            let words = format!("{} even over {over}", describe(profile, name));
-            changes.push((vec![Change::Spread(operators, workers)], words));
-        }
-        if let Some(workers) = self.workers {
-            let words = counted(workers.into(), &catalog.engine.worker);
-            changes.push((vec![Change::Workers(workers as usize)], words));
-        }
-        changes.extend(self.function_changes(profile)?);
-        Ok(changes)
-    }
-
-    /// The functions change together, since one may call another or share its operator.
-    fn function_changes(&self, profile: &Profile) -> Result<Option<(Vec<Change>, String)>> {
-        let (code, mut factors, mut words) = (Code::new(profile), Vec::new(), Vec::new());
-        for (name, factor) in &self.speedup_function {
-            let functions = select::functions(profile, &code, name)?;
-            words.push(faster(&code.describe(name, &functions), *factor));
-            factors.push((functions, *factor));
-        }
-        Ok((!words.is_empty()).then(|| (code.speed_up_functions(&factors), words.join(" and "))))
-    }
-}
-
-fn faster(what: &str, factor: f64) -> String {
-    let times = if factor == 2.0 { "twice".into() } else { format!("{factor} times") };
-    format!("{what} {times} as fast")
-}
-
-fn describe(profile: &Profile, name: &str) -> String {
-    name.trim_start_matches('#')
-        .parse()
-        .map_or_else(|_| printable(name), |id| profile.catalog.title(id))
 }

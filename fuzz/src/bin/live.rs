@@ -10,7 +10,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tautline_analysis::Options;
-use tautline_analysis::live::analysis::Analysis;
+use tautline_analysis::live::analysis::LiveAnalysis;
 use tautline_analysis::live::intake::{Intake, Segment};
 use tautline_analysis::live::sources::{BlockStream, LineStream};
 use tautline_analysis::pipeline::Origin;
@@ -40,7 +40,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
             assert!(promises.take_deliveries(&intake), "the last delivery never came")
         }
         None => {
-            let mut analysis = Analysis::new(intake.clone(), None, false);
+            let mut analysis = LiveAnalysis::new(intake.clone(), None, false);
             let mut outputs = || analysis.outputs(Duration::from_secs(1)).unwrap();
             while !matches!(outputs().last(), Some(Output::Summary(_))) {}
         }

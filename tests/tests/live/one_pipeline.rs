@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use tautline_logformat::ActivityType::{DataMessage, Processing, Waiting};
 use tautline_logformat::EventType::{End, Received, Sent, Start};
-use tautline_logformat::fact::Operator;
+use tautline_logformat::fact::{Engine, Operator};
 use tautline_logformat::recording::{Header, Writer};
 use tautline_logformat::{Event, Fact};
 use tautline_tests::{analyze, binary, kinds, path_share, repository, run, tautline};
@@ -192,6 +192,35 @@ fn a_stream_can_ask_for_a_longer_horizon() {
 fn streams_that_name_no_clock_are_aligned() {
     let answer = sent_live(&["two-clocks-0.jsonl", "two-clocks-1.jsonl"]);
     assert_eq!((path_share(&answer, "B") * 100.0).round(), 68.0);
+}
+
+#[test]
+fn input_on_an_exact_schedule_is_not_hurried_by_faster_work() {
+    sent_live(&["exact-pace.jsonl"]);
+    let mut command = tautline(["what-if", "--format", "json", "--speedup", "Work=2"]);
+    let answer = run(command.arg(repository("tests/lines/exact-pace.jsonl"))).json();
+    let [before, after] = ["duration_ns", "predicted_ns"].map(|it| answer[it].as_u64().unwrap());
+    assert_eq!(before - after, 2 * MS, "only the last epoch's 4 ms of work are halved");
+}
+
+#[test]
+fn a_worker_that_starts_late_is_named_live_too() {
+    let folder = tempfile::tempdir().unwrap();
+    let (profiler, address) = Profiler::listen(&["-o", folder.path().to_str().unwrap()]);
+    for (worker, start) in [(0, 0), (1, 900 * MS)] {
+        let mut header = Header::new(worker, 2);
+        (header.run, header.clock) = ("ours".into(), "shared".into());
+        let mut writer = Writer::new(Vec::new(), &header).unwrap();
+        writer.fact(&Fact::Engine(Engine::new("timely"))).unwrap();
+        for (time, event) in [(start, Start), (start + 100 * MS, End)] {
+            writer.push(&Event::new(time, Processing, event).with_operator_id(1)).unwrap();
+        }
+        writer.goodbye().unwrap();
+        drop(send(&address, writer.get_mut()));
+    }
+    let (live, saved) = (profiler.exits(0).summary, analyze(folder.path(), &[]));
+    assert_eq!(live["headline"], saved["headline"]);
+    assert!(live["headline"].as_str().unwrap().contains("start"), "{}", live["headline"]);
 }
 
 #[test]

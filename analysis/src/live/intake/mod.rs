@@ -27,12 +27,13 @@ use queue::Queue;
 pub use queue::{Excerpt, Presence, Segment};
 use tautline_import::stream::Tally;
 use tautline_logformat::recording::Header;
+use tautline_pag::{Config, Summary};
 
 use super::secret::Secret;
 use crate::catalog::Catalog;
 use crate::options::Options;
-use crate::pipeline::Shift;
 use crate::pipeline::clocks::Alignment;
+use crate::profile::{self, Profile};
 use crate::sync::lock;
 
 /// The records that may wait for a slower worker, over all queues. They take about 150 MB.
@@ -104,13 +105,15 @@ impl Intake {
         self.state().names.catalog.clone()
     }
 
-    /// How the clocks were shifted.
-    pub fn shifts(&self) -> Vec<Shift> {
-        self.state().alignment.as_ref().map(|it| it.shifts.clone()).unwrap_or_default()
+    /// The profile of the run, from the `tally` of its windows and its `summary`.
+    pub fn profile(&self, tally: profile::Tally, summary: Summary, config: &Config) -> Profile {
+        let shifts = self.state().alignment.as_ref().map(|it| it.shifts.clone());
+        let profile = tally.finish(summary, self.catalog(), config, self.problems());
+        profile.with_starts(shifts.unwrap_or_default(), |worker| self.first_record(worker))
     }
 
     /// When `worker` logged its first record, from the start of the run.
-    pub fn first_record(&self, worker: u64) -> Option<u64> {
+    fn first_record(&self, worker: u64) -> Option<u64> {
         let state = self.state();
         let queue = state.queues.get(worker as usize)?;
         Some(queue.origin.run_time(queue.span?.0))
