@@ -1,0 +1,91 @@
+package tautline.flink.job;
+
+import java.util.OptionalLong;
+import org.apache.flink.runtime.event.AbstractEvent;
+import org.apache.flink.runtime.io.network.api.CheckpointBarrier;
+import org.apache.flink.runtime.io.network.api.EndOfData;
+import org.apache.flink.runtime.io.network.api.StopMode;
+import org.apache.flink.runtime.io.network.partition.ResultPartitionID;
+import org.apache.flink.runtime.io.network.partition.consumer.BufferOrEvent;
+import org.apache.flink.runtime.io.network.partition.consumer.InputChannel;
+import org.apache.flink.runtime.io.network.partition.consumer.RecoveredInputChannel;
+import tautline.flink.output.Activity;
+
+/** The consumer's end of the channel from one producer. {@link Outlet} explains the messages. */
+public final class Inlet {
+    /** Events have correlators from here on, which no count of bytes reaches. */
+    private static final long EVENTS = 1L << 62;
+
+    private final Subtask consumer;
+    private final int producer;
+    private final long channel;
+    private long bytes;
+    private long credits;
+    /** Whether the producer's data, and so its recording, has ended. */
+    private boolean hasEnded;
+
+    private Inlet(Subtask consumer, ResultPartitionID partition) {
+        Plan plan = consumer.job.plan;
+        this.consumer = consumer;
+        producer = plan.worker(partition.getProducerId());
+        channel = plan.channel(partition);
+    }
+
+    /** The inlet for one of Flink's channels, or null if it is not recorded. */
+    public static Inlet of(InputChannel real) {
+        // A recovered channel replays an unaligned checkpoint's buffers, which nobody has sent.
+        if (Tagged.of(real) == null && !(real instanceof RecoveredInputChannel)) {
+            Subtask consumer = (Subtask) Tagged.of(Internals.gate(real));
+            if (consumer != null) {
+                synchronized (consumer.timeline) {
+                    if (Tagged.of(real) == null) {
+                        Tagged.attach(real, new Inlet(consumer, real.getPartitionId()));
+                    }
+                }
+            }
+        }
+        return (Inlet) Tagged.of(real);
+    }
+
+    /** The correlator of an event that is logged as a message. */
+    static OptionalLong correlator(AbstractEvent event) {
+        if (event instanceof CheckpointBarrier) {
+            return OptionalLong.of(EVENTS + ((CheckpointBarrier) event).getId());
+        }
+        return event instanceof EndOfData ? OptionalLong.of(EVENTS) : OptionalLong.empty();
+    }
+
+    /** Logs the receipt of what the consumer has just taken from the channel. */
+    public void receive(BufferOrEvent taken) {
+        if (taken.isBuffer()) {
+            if (taken.getBuffer().readableBytes() > 0) {
+                bytes += taken.getBuffer().readableBytes();
+                receive(bytes);
+            }
+        } else if (!hasEnded) {
+            AbstractEvent event = taken.getEvent();
+            correlator(event).ifPresent(this::receive);
+            hasEnded = event instanceof EndOfData
+                    && ((EndOfData) event).getStopMode() == StopMode.DRAIN;
+        }
+    }
+
+    /** Logs the credit that the consumer grants a remote producer, on any thread. */
+    public void grant(int granted) {
+        synchronized (consumer.timeline) {
+            for (int credit = 0; credit < granted; credit++) {
+                // Netty grants spare buffers for a waiting consumer, which had the room all along.
+                if (consumer.occupation.waiting() == null) {
+                    consumer.timeline.sent(Activity.CAPACITY, producer, channel, ++credits);
+                } else {
+                    consumer.timeline.sentEarlier(Activity.CAPACITY, producer, channel, ++credits);
+                }
+            }
+        }
+    }
+
+    private void receive(long correlator) {
+        consumer.nextBuffer();
+        consumer.timeline.received(Activity.DATA_MESSAGE, producer, channel, correlator);
+    }
+}
