@@ -19,6 +19,7 @@ import { epochs } from "#web/views/epochs.js";
 import { omissions } from "#web/views/omissions.js";
 import { operators } from "#web/views/operators.js";
 import { selection } from "#web/views/selection.js";
+import { slots } from "#web/views/slots.js";
 import { timeline } from "#web/views/timeline.js";
 import { waits } from "#web/views/waits.js";
 
@@ -51,6 +52,7 @@ const SECTIONS = [
   ["operators", operators, (run) => capitalized(run.words.operator[1])],
   ["waits", waits, () => "Waits"],
   ["what-if", curves, () => "What if"],
+  ["slots", slots, (run) => capitalized(run.words.worker[1])],
   ["omissions", omissions],
   ["selection", selection],
 ];

@@ -47,6 +47,7 @@
  * @property {import("#web/views/code.js").Code | null} code
  * @property {number} replayed_ns How much of the page's end the curves and the doubling are about.
  * @property {{operator: string, points: [saved: number, ns: number][]}[]} curves
+ * @property {import("#web/views/slots.js").Slots | null} slots
  * @property {{operator: string, predicted_ns: number} | null} doubling
  * @property {Notices} [notices] A page that was saved from the dashboard has them.
  * @property {{operator: string | null, window: Window | null}} [chosen] What was selected and open then.

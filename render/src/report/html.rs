@@ -35,6 +35,7 @@ const MODULES: &[(&str, &str)] = files!(
     "views/operators.js"
     "views/path.js"
     "views/selection.js"
+    "views/slots.js"
     "views/source.js"
     "views/steps.js"
     "views/timeline.js"

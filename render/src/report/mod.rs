@@ -17,6 +17,7 @@ mod html;
 mod operators;
 mod picker;
 mod series;
+mod slots;
 mod spans;
 mod stored;
 mod timeline;
@@ -109,6 +110,7 @@ pub struct Page {
     pub(crate) replayed_ns: u64,
     pub(crate) curves: Vec<curves::Curve>,
     doubling: Option<Doubling>,
+    slots: Option<slots::Slots>,
     /// What happened to the run, if the page was saved from the dashboard.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) notices: Option<Notices>,
@@ -231,6 +233,7 @@ impl Page {
             timelines: Vec::new(),
             replayed_ns: profile.duration_ns(),
             curves: Vec::new(),
+            slots: slots::Slots::of(profile),
             code: code::Code::new(profile),
             doubling: (advice.doubling)
                 .map(|it| Doubling { operator: Id(it.operator), predicted_ns: it.predicted_ns }),
