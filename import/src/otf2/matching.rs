@@ -5,9 +5,23 @@ use std::collections::BTreeMap;
 
 use tautline_logformat::ProblemKind;
 
-use super::timeline::Operations;
 use crate::spans::SpanTrace;
 use crate::tally::Tally;
+
+/// What the timelines logged, and has yet to be matched.
+#[derive(Default)]
+pub struct Operations {
+    pub calls: Vec<Call>,
+    /// By process, the waits that do not say what they completed, though a receive was open.
+    pub blind_waits: BTreeMap<u32, Vec<usize>>,
+    /// The calls and loops that waited for a message without receiving it, lane by lane.
+    pub probes: Vec<usize>,
+    /// Each with its size in bytes.
+    pub sends: BTreeMap<Channel, Vec<(Half, u64)>>,
+    pub receives: BTreeMap<Channel, Vec<Half>>,
+    /// By group and member.
+    pub collectives: BTreeMap<(Group, u64), Vec<Member>>,
+}
 
 /// A stretch in which a lane may have waited.
 #[derive(Clone, Copy)]

@@ -22,7 +22,7 @@ use tautline_logformat::fact::Properties;
 use self::definitions::Definitions;
 use self::items::Event;
 use self::library::Archive;
-use self::timeline::Operations;
+use self::matching::Operations;
 use crate::Error;
 use crate::builder::Builder;
 use crate::input::Inputs;

@@ -1,13 +1,11 @@
 //! One location's events become its spans, and its halves of messages and collectives.
 
-use std::collections::BTreeMap;
-
 use foldhash::HashMap;
 use tautline_logformat::ProblemKind;
 
 use super::definitions::{Definitions, Region, RegionKind};
 use super::items::{Claimed, Event};
-use super::matching::{Call, Channel, Group, Half, Member, Shape};
+use super::matching::{Call, Channel, Group, Half, Member, Operations, Shape};
 use super::polling::{Loop, Polling};
 use crate::spans::{Span, SpanTrace};
 use crate::tally::Tally;
@@ -16,20 +14,6 @@ use crate::tally::Tally;
 const ROOT_SELF: u32 = u32::MAX - 1;
 /// The others in the root's group name it so, and take no part.
 const ROOT_IN_THIS_GROUP: u32 = u32::MAX - 2;
-
-#[derive(Default)]
-pub struct Operations {
-    pub calls: Vec<Call>,
-    /// By process, the waits that do not say what they completed, though a receive was open.
-    pub blind_waits: BTreeMap<u32, Vec<usize>>,
-    /// The calls and loops that waited for a message without receiving it, lane by lane.
-    pub probes: Vec<usize>,
-    /// Each with its size in bytes.
-    pub sends: BTreeMap<Channel, Vec<(Half, u64)>>,
-    pub receives: BTreeMap<Channel, Vec<Half>>,
-    /// By group and member.
-    pub collectives: BTreeMap<(Group, u64), Vec<Member>>,
-}
 
 struct Open {
     region: Region,
@@ -93,7 +77,10 @@ pub fn read(
         first.get_or_insert(last);
         communicates |= matches!(
             event,
-            Event::Send { .. } | Event::Receive { .. } | Event::Claim { .. } | Event::Collective { .. }
+            Event::Send { .. }
+                | Event::Receive { .. }
+                | Event::Claim { .. }
+                | Event::Collective { .. }
         );
         if reader.add(last, event).is_none() {
             count_skipped(event, name, tally);
@@ -233,7 +220,8 @@ impl Reader<'_> {
 
     fn member(&self, half: Half, operation: u8, comm: u32, root: u32, moved: [bool; 2]) -> Member {
         let own = self.process;
-        let among_neighbours = self.open.last().is_some_and(|it| it.region.kind == RegionKind::Neighbours);
+        let among_neighbours =
+            self.open.last().is_some_and(|it| it.region.kind == RegionKind::Neighbours);
         let shape = if among_neighbours { Shape::Loose } else { Shape::of(operation) };
         let is_root = root == ROOT_SELF || self.definitions.peer(comm, own, root) == Some(own);
         let (side, rank) = self.definitions.place(comm, own);
@@ -286,7 +274,8 @@ impl Reader<'_> {
     }
 
     fn join(&mut self, group: Group, member: Member) {
-        let who = if matches!(group, Group::Team(_)) { self.lane as u64 } else { self.process.into() };
+        let who =
+            if matches!(group, Group::Team(_)) { self.lane as u64 } else { self.process.into() };
         self.operations.collectives.entry((group, who)).or_default().push(member);
     }
 

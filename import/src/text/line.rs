@@ -9,6 +9,9 @@ use tautline_logformat::{ActivityType, Event, EventType, Fact, MAX_WORKERS, Samp
 
 use super::fields::{Field, Fields};
 
+/// The most bytes in one line, or in one MessagePack map.
+pub const MAX_LINE: usize = 16 << 20;
+
 /// One line of the text form.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]

@@ -18,8 +18,5 @@ mod next;
 mod writer;
 
 pub(crate) use file::import;
-pub use line::{Line, LineError};
+pub use line::{Line, LineError, MAX_LINE};
 pub use writer::{Encoding, WriteError, write};
-
-/// The most bytes in one line, or in one MessagePack map.
-pub const MAX_LINE: usize = 16 << 20;
