@@ -17,7 +17,10 @@
 //!
 //! It does nothing unless `tautline` started the program, or `TAUTLINE` is set to `record:DIR`,
 //! `connect:HOST:PORT` or `listen`. [`Builder`] offers the same in code, and other timestamp types.
-//! [`span`] names parts of the program's own code, and [`mark_epoch`] sets epochs by hand.
+//! [`span`] names parts of the program's own code, [`mark_epoch`] sets epochs by hand, and
+//! [`input_arrived`] makes latency include the input's queue.
+//!
+//! This crate is for timely 0.32. For other releases, use `tautline-recorder`, which does the work.
 //!
 //! Recording never panics in, waits for or stops the program. A second thread does the writing, and
 //! records that it cannot write in time are dropped and counted.
@@ -29,19 +32,13 @@
 #![deny(missing_docs)]
 
 mod builder;
-mod clock;
-mod collect;
-mod destination;
-mod engine;
-#[cfg(unix)]
-pub mod listen;
 mod marks;
-mod output;
-mod record;
-mod system;
 
 pub use builder::Builder;
-pub use marks::{Span, mark_epoch, span};
+pub use marks::{input_arrived, mark_epoch, span};
+pub use tautline_recorder::Span;
+#[cfg(unix)]
+pub use tautline_recorder::listen;
 
 /// Records `worker` if `TAUTLINE` asks for it. Call it before building any dataflow.
 ///
@@ -50,21 +47,25 @@ pub fn attach(worker: &timely::worker::Worker) {
     Builder::new().attach(worker);
 }
 
-/// Tells the user, once for all the workers of a process.
-fn warn(message: &str) {
-    use std::io::Write;
-
-    static SAID: std::sync::Mutex<Vec<String>> = std::sync::Mutex::new(Vec::new());
-    let mut said = lock(&SAID);
-    if said.len() < 64 && !said.iter().any(|earlier| earlier == message) {
-        said.push(message.to_owned());
-        drop(said);
-        // `eprintln!` would panic if standard error were closed.
-        let _ = std::io::stderr().write_all(format!("tautline: {message}\n").as_bytes());
-    }
-}
-
-/// Locks without passing another thread's panic on to the program.
-fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+/// Registers a logger of the program's own, in place of `worker.log_register().insert(name, action)`.
+///
+/// A worker has only one logger of each name. With this call, before or after [`attach`], both the
+/// program and the recorder get every event with its true time.
+///
+/// ```
+/// use timely::logging::TimelyEventBuilder;
+///
+/// timely::execute_directly(|worker| {
+///     tautline_timely::attach(worker);
+///     tautline_timely::insert_logger::<TimelyEventBuilder, _>(worker, "timely", |_, events| {
+///         println!("{} events", events.as_ref().map_or(0, Vec::len));
+///     });
+/// });
+/// ```
+pub fn insert_logger<CB, F>(worker: &timely::worker::Worker, name: &str, action: F)
+where
+    CB: timely::ContainerBuilder,
+    F: FnMut(&std::time::Duration, &mut Option<CB::Container>) + 'static,
+{
+    tautline_recorder::insert_logger!(worker, "0.32", CB, name, action);
 }

@@ -1,8 +1,9 @@
 //! What a program can tell the recording about itself.
 
-use timely::worker::Worker;
+use std::time::Instant;
 
-use crate::collect::{Marker, What};
+use tautline_recorder::Span;
+use timely::worker::Worker;
 
 /// Charges the program's own time to `name` instead of `(driver)`, until the result is dropped.
 ///
@@ -19,28 +20,8 @@ use crate::collect::{Marker, What};
 ///     # assert_eq!(numbers.len(), 3);
 /// });
 /// ```
-pub fn span(worker: &Worker, name: &'static str) -> Span {
-    let marker = Marker::of_this_thread();
-    if let Some(marker) = &marker {
-        marker.make_room(worker);
-        marker.mark(What::Enter(name));
-    }
-    Span { marker, name }
-}
-
-/// A named part of the program's own code, from [`span`] until this is dropped.
-#[must_use = "the span ends when this is dropped"]
-pub struct Span {
-    marker: Option<Marker>,
-    name: &'static str,
-}
-
-impl Drop for Span {
-    fn drop(&mut self) {
-        if let Some(marker) = &self.marker {
-            marker.mark(What::Leave(self.name));
-        }
-    }
+pub fn span(_worker: &Worker, name: &'static str) -> Span {
+    tautline_recorder::span(name)
 }
 
 /// Says that `worker` is done with the epochs before `epoch`. Every worker must call it.
@@ -49,9 +30,12 @@ impl Drop for Span {
 /// frontier no longer sets this worker's epochs. [`Builder::manual_epochs`] does so from the start.
 ///
 /// [`Builder::manual_epochs`]: crate::Builder::manual_epochs
-pub fn mark_epoch(worker: &Worker, epoch: u64) {
-    if let Some(marker) = Marker::of_this_thread() {
-        marker.make_room(worker);
-        marker.mark(What::Epoch(epoch));
-    }
+pub fn mark_epoch(_worker: &Worker, epoch: u64) {
+    tautline_recorder::mark_epoch(epoch);
+}
+
+/// Says when the input of `epoch` reached the program, so that its latency includes the time that it
+/// then spent in a queue. Call it before advancing the input past that epoch.
+pub fn input_arrived(_worker: &Worker, epoch: u64, at: Instant) {
+    tautline_recorder::input_arrived(epoch, at);
 }

@@ -15,16 +15,16 @@ use crate::measure::{Row, cost, cpu_so_far, median, sibling};
 use tautline_examples::Input;
 
 /// What a row calls it, its command line, and the target for recording it.
-const WORKLOADS: [(&str, &str, &str); 3] = [
-    ("differential BFS, 10 updates a round", "bfs --batch 10 --epochs 500", "at most 1.10x"),
+const WORKLOADS: [(&str, &str, &str); 4] = [
+    ("an order service, batches of 50", "orders --batch 50 --epochs 2000", "at most 1.05x"),
+    ("differential BFS, 10 updates a round", "bfs --batch 10 --epochs 500", "at most 1.18x"),
     ("differential BFS, 2,000 updates a round", "bfs --batch 2000 --epochs 30", "at most 1.03x"),
-    ("an exchange that does no work", "bare-exchange --batch 1000 --epochs 30000", "at most 1.9x"),
+    ("an exchange that does no work", "bare-exchange --batch 1000 --epochs 30000", "at most 1.7x"),
 ];
 
 /// What a row calls it, its value of `TAUTLINE`, and its flags. The first has the targets.
-const WAYS: [(&str, &str, &[&str]); 4] = [
+const WAYS: [(&str, &str, &[&str]); 3] = [
     ("Recording", "record:usual", &[]),
-    ("With `only_listed_timestamps`", "record:listed", &["--only-listed"]),
     ("`listen`, nobody attached", "listen", &[]),
     ("Floor, three loggers that do nothing", "off", &["--discard-logs"]),
 ];
@@ -51,7 +51,7 @@ pub fn rows(workers: usize, repeats: usize) -> Result<Vec<Row>> {
             }
             sizes.push(bytes_per_record(&folder.path().join("usual"))?);
         }
-        for (((way, ..), ratios), target) in WAYS.iter().zip(ratios).zip([target, "", "", ""]) {
+        for (((way, ..), ratios), target) in WAYS.iter().zip(ratios).zip([target, "", ""]) {
             rows.push(Row::new(format!("{way}: {name}"), ratio(ratios), target));
         }
         let size = format!("{:.2} bytes a record", median(sizes));

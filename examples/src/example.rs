@@ -4,11 +4,10 @@ use std::time::{Duration, Instant};
 
 use clap::error::ErrorKind;
 use clap::{ArgAction, CommandFactory, FromArgMatches, Parser};
-use tautline_timely::Builder;
 use timely::dataflow::ProbeHandle;
 use timely::worker::Worker;
 
-use crate::floor::{Inner, discard_logs};
+use crate::floor::discard_logs;
 use crate::{Cost, Input};
 
 /// An example program.
@@ -53,9 +52,6 @@ struct Flags {
     /// Spread the work evenly over the workers, in an example that does not
     #[arg(long)]
     even: bool,
-    /// In a benchmark's workload, observe only the timestamp types that it uses
-    #[arg(long)]
-    only_listed: bool,
     /// In a benchmark's workload, have timely log what any profiler needs, and throw it away
     #[arg(long)]
     discard_logs: bool,
@@ -99,7 +95,6 @@ impl Example {
             batch: flags.batch.unwrap_or(self.batch),
             even: flags.even,
             spin: flags.spin,
-            only_listed: flags.only_listed,
             discard_logs: flags.discard_logs,
             costs,
         };
@@ -123,19 +118,15 @@ pub struct Run {
     /// Whether to spread the work evenly.
     pub even: bool,
     spin: bool,
-    only_listed: bool,
     discard_logs: bool,
     costs: Vec<Cost>,
 }
 
 impl Run {
-    /// Attaches to a benchmark's workload, as `--only-listed` or `--discard-logs` ask.
+    /// Attaches to a benchmark's workload, unless `--discard-logs` is given.
     pub fn attach(&self, worker: &Worker) {
         if self.discard_logs {
             discard_logs(worker);
-        } else if self.only_listed {
-            let listed = Builder::new().root_timestamp::<u64>(|time| *time);
-            listed.timestamp::<Inner>().only_listed_timestamps().attach(worker);
         } else {
             tautline_timely::attach(worker);
         }

@@ -8,7 +8,7 @@ use timely::progress::Timestamp;
 use timely::worker::Worker;
 
 /// The timestamp in the workloads' loops.
-pub type Inner = Product<u64, u64>;
+type Inner = Product<u64, u64>;
 
 /// Registers loggers that do nothing, for activations, data and the workloads' progress messages.
 pub fn discard_logs(worker: &Worker) {

@@ -78,6 +78,7 @@ impl Service {
             if let Some(every) = self.every.filter(|_| epoch > 0) {
                 let arrival = loaded + Duration::from_micros(every.get() * epoch);
                 std::thread::sleep(arrival.saturating_duration_since(Instant::now()));
+                tautline_timely::input_arrived(worker, epoch, arrival);
             }
             if self.pause_at == Some(epoch) && index + 1 == peers {
                 std::thread::sleep(Duration::from_secs(2));

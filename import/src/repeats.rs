@@ -60,7 +60,7 @@ pub struct Repeats {
     any_repeated: bool,
 }
 
-/// The dataflows that have the same names, places and channels.
+/// The dataflows that have the same names and channels, and were built by the same code.
 #[derive(Debug)]
 struct Shape {
     /// The id of the first.
@@ -75,6 +75,8 @@ struct Dataflow {
     shape: usize,
     /// Whether its facts were left out, because it came after the first few copies.
     is_surplus: bool,
+    /// Whether its operators' lines have been stated, which a recorder may do only later.
+    has_lines: bool,
     closed_by: u32,
 }
 
@@ -94,13 +96,17 @@ impl Repeats {
         facts.sort_by_key(subject);
         let span = facts.last().and_then(subject).unwrap_or(0);
         let known = self.by_facts.get(&facts).copied();
+        let has_lines =
+            group.iter().any(|it| matches!(it, Fact::Operator(it) if it.location.is_some()));
         // Ids overlap where another worker has stated the dataflow, or where one dataflow was built
         // in the middle of another. The inner one is then not summed.
-        if let Some((&other, dataflow)) = self.dataflows.range(..=id + span).next_back()
+        if let Some((&other, dataflow)) = self.dataflows.range_mut(..=id + span).next_back()
             && id <= other + self.shapes[dataflow.shape].span
         {
             let is_same = (other, Some(dataflow.shape)) == (id, known);
-            return if is_same { Novelty::Restated } else { Novelty::New };
+            let adds_lines = is_same && has_lines && !dataflow.is_surplus && !dataflow.has_lines;
+            dataflow.has_lines |= adds_lines;
+            return if is_same && !adds_lines { Novelty::Restated } else { Novelty::New };
         }
         let position = known.unwrap_or_else(|| {
             self.by_facts.insert(facts, self.shapes.len());
@@ -111,7 +117,8 @@ impl Repeats {
         shape.copies += 1;
         let is_surplus = shape.copies > FEW;
         self.any_repeated |= is_surplus;
-        self.dataflows.insert(id, Dataflow { shape: position, is_surplus, closed_by: 0 });
+        self.dataflows
+            .insert(id, Dataflow { shape: position, is_surplus, has_lines, closed_by: 0 });
         if is_surplus { Novelty::CopyOf(shape.first) } else { Novelty::New }
     }
 
@@ -236,6 +243,8 @@ fn counted_from(dataflow: u64, mut fact: Fact) -> Fact {
         Fact::Operator(operator) => {
             operator.operator_id -= dataflow;
             operator.parent = operator.parent.map(|parent| parent - dataflow);
+            // The dataflow's site stands for its lines, which later copies do not state.
+            (operator.location, operator.callers, operator.call) = Default::default();
         }
         Fact::Channel(channel) => {
             for id in [&mut channel.channel_id, &mut channel.from, &mut channel.to] {

@@ -219,7 +219,8 @@ fn the_programs_own_logger_is_not_displaced() {
         Exchanger::new(worker).run(worker, 3);
         assert!(count.get() > 0);
     });
-    assert!(Recorded::of_folder(folder.path()).is_empty());
+    let run = Recorded::of_folder(folder.path());
+    assert!(run[0].problems()[0].message.contains("insert_logger"));
 }
 
 #[test]
@@ -236,7 +237,9 @@ fn being_displaced_or_attached_late_is_reported() {
         drop(registry);
         Exchanger::new(worker).run(worker, 5);
     });
-    assert!(without_progress[0].problems()[0].message.contains("logs that type's progress itself"));
+    assert!(
+        without_progress[0].problems()[0].message.contains("own \"timely/progress/u64\" logger")
+    );
 
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().to_owned();

@@ -7,5 +7,6 @@ mod epochs;
 mod failures;
 #[cfg(unix)]
 mod live;
+mod own_loggers;
 mod programs;
 mod recorded;

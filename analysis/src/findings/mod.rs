@@ -117,7 +117,7 @@ impl Finding {
 
 fn diagnose(profile: &Profile) -> Vec<Finding> {
     let mut findings = Vec::new();
-    for diagnosis in DIAGNOSES {
+    for diagnosis in DIAGNOSES.iter().filter(|_| !profile.lacks_its_operators()) {
         findings.extend(diagnosis(profile, &findings));
     }
     for finding in &mut findings {

@@ -10,9 +10,12 @@ use crate::units::{capitalized, duration, percent};
 /// The least share of the run from which a pause is its headline.
 const LEAST_PAUSE: f64 = 0.15;
 
-/// The headline of a run that paused, was overloaded, fell behind or had two phases. For any other
+/// The headline of a run that was not observed, paused, was overloaded, fell behind or had two phases. For any other
 /// run it is `usual`.
 pub fn retold(profile: &Profile, usual: String) -> String {
+    if profile.lacks_its_operators() {
+        return "The program's operators were not recorded, so there is no answer.".into();
+    }
     if let Some(pause) = pause(profile) {
         return pause;
     }

@@ -190,6 +190,14 @@ impl Profile {
         !self.problems.iter().any(|problem| problem.kind.makes_incomplete())
     }
 
+    /// Whether the source could see only the program's own code, which would then get all the blame.
+    pub fn lacks_its_operators(&self) -> bool {
+        let mut operators = self.catalog.operators.values();
+        self.catalog.properties.logs_every_message
+            && self.problems.iter().any(|problem| problem.kind == ProblemKind::Unobserved)
+            && operators.all(|operator| operator.role == tautline_logformat::fact::Role::Driver)
+    }
+
     /// The time that all workers together spent at work.
     pub fn busy_ns(&self) -> u64 {
         self.busy_by_worker().into_values().fold(0, u64::saturating_add)

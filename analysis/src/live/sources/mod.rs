@@ -74,7 +74,7 @@ fn accept(listener: &TcpListener, count: &ConnectionCount, intake: &Arc<Intake>)
 
 /// Joins a process that runs with `TAUTLINE=listen`.
 pub fn attach(pid: u32, intake: &Arc<Intake>) -> Result<()> {
-    let sockets = match tautline_timely::listen::connect(pid) {
+    let sockets = match tautline_recorder::listen::connect(pid) {
         Ok(sockets) => sockets,
         Err(error) => match error.kind() {
             ErrorKind::NotFound | ErrorKind::ConnectionRefused => bail!(

@@ -1,0 +1,89 @@
+//! What can be learnt about a timestamp whose type is not known.
+
+use std::any::Any;
+use std::fmt::{self, Debug, Write};
+use std::time::Duration;
+
+/// The timestamp in a differential collection's container, such as `Vec<(D, T, isize)>`, as a
+/// program called `program` would write it.
+pub fn timestamp_in(container: &str, program: &str) -> Option<String> {
+    let tuple = container.strip_prefix("alloc::vec::Vec<(")?.strip_suffix(")>")?;
+    let mut depth = 0;
+    let mut fields = tuple.split(|letter| {
+        depth += i32::from("<([".contains(letter)) - i32::from(">)]".contains(letter));
+        letter == ',' && depth == 0
+    });
+    let (_data, time, difference) = (fields.next()?, fields.next()?, fields.next()?);
+    let is_difference =
+        ["isize", "i64", "i32", "Present"].iter().any(|it| difference.ends_with(it));
+    (is_difference && fields.next().is_none()).then(|| {
+        let own = format!("{}::", program.replace('-', "_"));
+        let public = time.trim().replace("order::product::", "order::").replace("alloc::", "std::");
+        let words = public.split_inclusive(['<', '(', ' ']);
+        words
+            .map(|it| it.strip_prefix(&own).map_or(it.into(), |it| format!("crate::{it}")))
+            .collect()
+    })
+}
+
+/// The outermost and the innermost number of a timestamp, which are its epoch and its iteration.
+///
+/// Timely 0.12 logs timestamps of every type through `Debug`, which shows `Product` as a tuple.
+pub fn outer_and_inner(time: &dyn Any, shown: &dyn Debug) -> (u64, Option<u64>) {
+    if let Some(time) = time.downcast_ref::<u64>() {
+        return (*time, None);
+    }
+    if let Some(time) = time.downcast_ref::<Duration>() {
+        return (time.as_nanos().try_into().unwrap_or(u64::MAX), None);
+    }
+    let mut text = ShortText { bytes: [0; 96], length: 0 };
+    // A longer text is cut off, which leaves its first number.
+    let _ = write!(text, "{shown:?}");
+    let text = std::str::from_utf8(&text.bytes[..text.length]).unwrap_or("");
+    let words = text.split(|letter: char| !letter.is_alphanumeric() && letter != '-');
+    let mut numbers = words.filter_map(|word| word.parse::<i128>().ok()).map(|it| it.max(0) as u64);
+    let outer = if text.trim_start_matches('(').starts_with(')') { None } else { numbers.next() };
+    (outer.unwrap_or(0), numbers.next_back().filter(|_| text.starts_with('(')))
+}
+
+/// Text that needs no allocation, since there is one for each update of a progress message.
+struct ShortText {
+    bytes: [u8; 96],
+    length: usize,
+}
+
+impl Write for ShortText {
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        let end = self.length + text.len();
+        self.bytes.get_mut(self.length..end).ok_or(fmt::Error)?.copy_from_slice(text.as_bytes());
+        self.length = end;
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_collections_timestamp_is_spelt_as_its_program_would() {
+        let container = "alloc::vec::Vec<((u32, u32), \
+                         timely::order::product::Product<my_shop::Millis, u8>, isize)>";
+        let spelt = timestamp_in(container, "my-shop");
+        assert_eq!(spelt.as_deref(), Some("timely::order::Product<crate::Millis, u8>"));
+        assert_eq!(timestamp_in("alloc::vec::Vec<(u8, u8, u8)>", "shop"), None);
+    }
+
+    #[test]
+    fn a_timestamp_gives_its_epoch_and_its_iteration() {
+        #[derive(Debug)]
+        struct Millis2(#[allow(dead_code)] u64);
+        fn read<T: Any + Debug>(time: T) -> (u64, Option<u64>) {
+            outer_and_inner(&time, &time)
+        }
+        assert_eq!(read(Millis2(7)), (7, None));
+        assert_eq!(read(((7_u32, 2), 3)), (7, Some(3)));
+        assert_eq!(read(((), 3)), (0, Some(3)));
+        assert_eq!(read(i32::MIN), (0, None));
+    }
+}
