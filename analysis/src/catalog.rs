@@ -2,6 +2,7 @@
 
 mod code;
 mod label;
+mod signature;
 
 use std::collections::BTreeMap;
 
@@ -124,10 +125,13 @@ impl Catalog {
         self.operators.values().any(|operator| operator.repeated)
     }
 
-    /// An operator's id, unless it is one of the huge ones that stand for a driver's work.
+    /// An operator's id, unless it is one of the huge ones that a source makes up for a driver's
+    /// work or for a part of an operator.
     pub fn short_id(&self, operator: u64) -> Option<String> {
-        (operator < 1_000_000_000 || !matches!(self.role(operator), Role::Driver | Role::Engine))
-            .then(|| operator.to_string())
+        let is_a_part =
+            self.ancestors(operator).next().is_some_and(|it| self.role(it) == Role::Operator);
+        let is_made_up = is_a_part || matches!(self.role(operator), Role::Driver | Role::Engine);
+        (operator < 1_000_000_000 || !is_made_up).then(|| operator.to_string())
     }
 
     /// How many of the run's timelines only direct the workers.

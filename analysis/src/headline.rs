@@ -8,6 +8,7 @@ use tautline_pag::{Charge, Usage};
 
 use crate::catalog::Catalog;
 use crate::code::Code;
+use crate::findings::category_headline;
 use crate::profile::{Breakdown, Profile, leader};
 use crate::units::{capitalized, counted, percent, plural};
 
@@ -47,6 +48,9 @@ fn usual(profile: &Profile, parts: &[(Charge, f64)]) -> String {
     let (words, share) = (&subject.words, percent(subject.share));
     if profile.is_led_by_participation() {
         return format!("{words} has {share} of the critical participation.");
+    }
+    if let Some(headline) = category_headline(profile, subject.share) {
+        return headline;
     }
     let more = code_behind(profile, &subject).or_else(|| leading_operator(profile, &subject));
     format!("{words} is {share} of the critical path.{}", more.unwrap_or_default())

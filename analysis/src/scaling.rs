@@ -12,6 +12,7 @@ use tautline_logformat::fact::Role;
 use tautline_pag::{Change, Target};
 
 use crate::profile::{FixedCost, OperatorFacts, Profile};
+use crate::schedule::Scheduler;
 use crate::units::{counted, duration, percent, share};
 
 /// Each doubling of the workers adds this share of one worker's fixed cost, because operators run
@@ -64,7 +65,7 @@ impl Scaling {
             _ => None,
         });
         if workers.is_some() && !tasks.is_empty() {
-            return Ok(Self { changes, assumptions: tasks.assumptions() });
+            return Ok(Self { changes, assumptions: Scheduler::new(tasks).assumptions() });
         }
         let Some(workers) = workers.filter(|&workers| workers != profile.workers.len()) else {
             return Ok(Self { changes, assumptions: Vec::new() });

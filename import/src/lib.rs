@@ -26,12 +26,13 @@ mod repeats;
 mod snailtrail;
 mod spans;
 mod spark;
+mod stack_cursor;
 #[doc(hidden)]
 pub mod stream;
-mod stack_cursor;
 mod tally;
 pub mod text;
 mod trace;
+mod words;
 
 pub use cursor::Cursor;
 pub use error::Error;

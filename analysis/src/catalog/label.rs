@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use tautline_logformat::code::Location;
 use tautline_logformat::fact::Operator;
 
-use super::{printable, short, shorten};
+use super::{printable, short, shorten, signature};
 
 /// The most callers that a label names.
 const MOST_CALLERS: usize = 2;
@@ -65,7 +65,7 @@ fn kind(operator: &Operator) -> String {
 
 /// An operator's name as a part of its label.
 pub fn own_name(name: &str) -> String {
-    shorten(&printable(name), LONGEST_NAME)
+    shorten(&printable(&signature::brief(name, LONGEST_NAME)), LONGEST_NAME)
 }
 
 /// `src/main.rs:57`. A long path loses its first folders.

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use serde::Serialize;
+use tautline_logformat::fact::Role;
 use tautline_pag::{Scenario, Window};
 
 use super::driver::running_on_path;
@@ -116,7 +117,9 @@ fn replays(profile: &Profile, finding: &Finding) -> [Option<Scenario>; 2] {
 
 /// The operator with the most work on the path, and then those that come close to it.
 fn contenders(profile: &Profile) -> Vec<u64> {
-    let ranked = running_on_path(profile);
+    let mut ranked = running_on_path(profile);
+    // The user cannot make an idle shell or the engine's start-up twice as fast.
+    ranked.retain(|it| profile.catalog.role(it.0) != Role::Engine);
     let close = ranked.iter().take(MOST_CONTENDERS).filter(|it| it.1 >= ranked[0].1 / 4 * 3);
     close.map(|(operator, _)| *operator).collect()
 }

@@ -13,29 +13,62 @@ const LEAST_SHARE: f64 = 0.25;
 /// A category with a smaller share is not worth listing.
 const LEAST_LISTED: f64 = 0.005;
 
+fn path_ns(profile: &Profile, operator: u64) -> u64 {
+    profile.operators.get(&operator).map_or(0, |facts| facts.total.path_ns)
+}
+
+/// Each category's share of the path, with the largest first.
+fn ranked(profile: &Profile) -> Vec<(f64, &Category)> {
+    let total = |category: &Category| {
+        category.operators.iter().map(|&id| path_ns(profile, id)).fold(0, u64::saturating_add)
+    };
+    let mut ranked: Vec<_> = profile.catalog.properties.categories.iter().collect();
+    ranked.sort_by_cached_key(|category| Reverse(total(category)));
+    ranked.into_iter().map(|category| (profile.share(total(category)), category)).collect()
+}
+
+fn title(profile: &Profile, category: &Category) -> String {
+    let (catalog, name) = (&profile.catalog, printable(&category.name));
+    match catalog.epochs.is_empty() {
+        true => format!("The run is held up by {name}"),
+        false => format!("The {} are held up by {name}", units::plural(&catalog.engine.epoch)),
+    }
+}
+
+/// The headline of a run whose largest single part, with `largest_share` of the path, is small
+/// beside its largest category.
+pub fn category_headline(profile: &Profile, largest_share: f64) -> Option<String> {
+    let (share, category) = *ranked(profile).first()?;
+    let top = category.operators.iter().copied().max_by_key(|&id| path_ns(profile, id))?;
+    (share >= LEAST_SHARE && share > 2.0 * largest_share).then(|| {
+        format!(
+            "{}, with {} of the critical path. Its largest part is {}, with {}.",
+            title(profile, category),
+            percent(share),
+            profile.catalog.title(top),
+            percent(profile.share(path_ns(profile, top)))
+        )
+    })
+}
+
 pub fn largest_category(profile: &Profile, earlier: &[Finding]) -> Vec<Finding> {
-    let path_ns = |id: &u64| profile.operators.get(id).map_or(0, |facts| facts.total.path_ns);
-    let total = |category: &Category| category.operators.iter().map(path_ns).fold(0, u64::saturating_add);
-    let categories = profile.catalog.properties.categories.iter();
-    let mut ranked: Vec<_> = categories.map(|category| (total(category), category)).collect();
-    ranked.sort_by_key(|&(ns, _)| Reverse(ns));
-    let Some(&(ns, largest)) = ranked.first().filter(|it| profile.share(it.0) >= LEAST_SHARE) else {
+    let ranked = ranked(profile);
+    let Some(&(share, largest)) = ranked.first().filter(|it| it.0 >= LEAST_SHARE) else {
         return Vec::new();
     };
     // A finding about an operator that is most of the category is the more precise one.
-    let top = largest.operators.iter().copied().max_by_key(path_ns);
-    if top.is_some_and(|top| path_ns(&top) > ns / 2 && earlier.iter().any(|it| it.explains(top))) {
+    let top = largest.operators.iter().copied().max_by_key(|&id| path_ns(profile, id));
+    let is_most = |top: &u64| profile.share(path_ns(profile, *top)) > share / 2.0;
+    if top.filter(is_most).is_some_and(|top| earlier.iter().any(|it| it.explains(top))) {
         return Vec::new();
     }
-    let listed = ranked.iter().filter(|it| profile.share(it.0) >= LEAST_LISTED);
-    let shares = listed.map(|(ns, it)| format!("{} {}", percent(profile.share(*ns)), printable(&it.name)));
-    let (name, epochs) = (printable(&largest.name), units::plural(&profile.catalog.engine.epoch));
-    let subject = if profile.catalog.epochs.is_empty() { "run is".into() } else { format!("{epochs} are") };
+    let listed = ranked.iter().filter(|it| it.0 >= LEAST_LISTED);
+    let shares = listed.map(|(share, it)| format!("{} {}", percent(*share), printable(&it.name)));
     vec![Finding {
         kind: printable(&largest.kind),
-        title: format!("The {subject} held up by {name}"),
+        title: title(profile, largest),
         evidence: format!("The path is {}.", shares.collect::<Vec<_>>().join(", ")),
-        assumption: format!("{name} took half the time"),
+        assumption: format!("{} took half the time", printable(&largest.name)),
         next_step: printable(&largest.next_step),
         operator: top,
         changes: vec![speed_up(largest.operators.iter().copied(), 2.0)],

@@ -28,6 +28,7 @@ mod stated;
 use std::collections::BTreeSet;
 
 pub use advice::{Advice, Doubling};
+pub use category::category_headline;
 pub use changes::{possible_workers, scenario, speed_up, with_contents};
 pub use processor::overload;
 use serde::Serialize;
@@ -59,11 +60,7 @@ const DIAGNOSES: &[Diagnosis] = &[
     batches::small_batches,
     driver::driver_code,
     category::largest_category,
-    activation::long_activation,
-    balance::serial_stage,
-    balance::data_skew,
-    balance::slow_worker,
-    balance::uneven_work,
+    by_placement,
     progress::progress_tracking,
     link::slow_link,
     arrangement::growing_arrangement,
@@ -126,6 +123,23 @@ fn diagnose(profile: &Profile) -> Vec<Finding> {
     }
     let kinds = findings.chunk_by(|a, b| a.kind == b.kind);
     kinds.flat_map(|kind| kind.iter().take(MOST_OF_A_KIND)).cloned().collect()
+}
+
+/// The causes that show in which worker did what. Where tasks go to whichever slot is free, that
+/// is chance, and the source judges the tasks themselves.
+fn by_placement(profile: &Profile, earlier: &[Finding]) -> Vec<Finding> {
+    const CAUSES: [Diagnosis; 5] = [
+        activation::long_activation,
+        balance::serial_stage,
+        balance::data_skew,
+        balance::slow_worker,
+        balance::uneven_work,
+    ];
+    let mut findings = earlier.to_vec();
+    for cause in CAUSES.into_iter().filter(|_| profile.catalog.tasks.is_empty()) {
+        findings.extend(cause(profile, &findings));
+    }
+    findings.split_off(earlier.len())
 }
 
 fn has_kind(findings: &[Finding], kind: &str) -> bool {

@@ -16,6 +16,10 @@ use tautline_pag::{Config, Output, Prediction, Scenario, Summary};
 
 use self::recorded::Recorded;
 use self::simulation::Outcome;
+use crate::units::{percent, share};
+
+/// The share of the run by which the unchanged schedule must differ for the user to be told.
+const LEAST_MISFIT: f64 = 0.02;
 
 /// The slots and tasks that a source has stated.
 #[derive(Clone, Debug, Default)]
@@ -36,20 +40,6 @@ impl Tasks {
 
     pub fn is_empty(&self) -> bool {
         self.sets.is_empty()
-    }
-
-    /// What a prediction for another number of slots takes for granted, in whole sentences.
-    pub fn assumptions(&self) -> Vec<String> {
-        let mut all = vec![
-            "Each task takes as long as it did, and no stage gets more tasks than it had.".into(),
-        ];
-        let (most, joined) = (recorded::most_slots(self), self.slots.len());
-        if most < joined || self.slots.values().any(|slot| slot.until.is_some()) {
-            all.push(format!(
-                "Slots come and go as they did, in proportion to the peak of {most}."
-            ));
-        }
-        all
     }
 
     /// Runs `pass`, and answers the scenarios of `config` in its place if there are tasks.
@@ -95,6 +85,29 @@ impl<'a> Scheduler<'a> {
     /// The most slots that the run had at once.
     pub fn slots(&self) -> usize {
         self.recorded.most_slots
+    }
+
+    /// What a prediction for another number of slots takes for granted, in whole sentences.
+    pub fn assumptions(&self) -> Vec<String> {
+        let mut all = vec![
+            "Each task takes as long as it did, and no stage gets more tasks than it had.".into(),
+        ];
+        if !self.recorded.slots.is_sorted_by_key(|change| change.1) {
+            let most = self.slots();
+            all.push(format!(
+                "Slots come and go as they did, in proportion to the peak of {most}."
+            ));
+        }
+        let end = self.recorded.sets.iter().map(|set| set.done).max().unwrap_or(0);
+        let misfit = share(self.unchanged.span(&(0..end)).end.abs_diff(end), end);
+        if misfit >= LEAST_MISFIT {
+            all.push(format!(
+                "With no change, the new schedule misses the run's length by {}, as when tasks \
+                 wait for a slot near their data. The prediction is scaled to make up for that.",
+                percent(misfit)
+            ));
+        }
+        all
     }
 
     /// What becomes of the `span` of the run under `scenario`.

@@ -65,7 +65,8 @@ impl<'a> Recorded<'a> {
         }
         explain_starts(&mut sets, stated, origin);
         let slots = slot_counts(stated).map(|(time, count)| (time.saturating_sub(origin), count));
-        Self { sets, slots: slots.collect(), most_slots: most_slots(stated) }
+        let slots: Vec<_> = slots.collect();
+        Self { sets, most_slots: slots.iter().map(|change| change.1).max().unwrap_or(0), slots }
     }
 }
 
@@ -116,8 +117,4 @@ fn slot_counts(stated: &Tasks) -> impl Iterator<Item = (u64, usize)> {
         *count = count.saturating_add_signed(change);
         Some((time, *count))
     })
-}
-
-pub fn most_slots(stated: &Tasks) -> usize {
-    slot_counts(stated).map(|(_, count)| count).max().unwrap_or(0)
 }

@@ -24,7 +24,7 @@ mod tidy;
 use std::path::PathBuf;
 
 use tautline_logformat::Fact;
-use tautline_logformat::fact::{Diagnosis, Properties, Role};
+use tautline_logformat::fact::{Diagnosis, Properties};
 
 use self::categories::Categories;
 use self::events::Collector;
@@ -83,7 +83,8 @@ pub fn import(inputs: Inputs<'_>, builder: &mut Builder) -> Result<(), Error> {
 fn place(files: &mut [File], operators: &Operators, trace: &mut SpanTrace) {
     let starts = files.iter().filter_map(|file| {
         let threads = file.threads.iter().filter_map(|thread| Some(thread.slices.first()?.start));
-        let others = file.steps.iter().map(|it| it.start).chain(file.flows.iter().map(|it| it.time));
+        let others =
+            file.steps.iter().map(|it| it.start).chain(file.flows.iter().map(|it| it.time));
         Some(threads.chain(others).min()?.saturating_add(file.offset))
     });
     let (zero, several) = (starts.min().unwrap_or(0).min(0), files.len() > 1);
@@ -96,11 +97,11 @@ fn place(files: &mut [File], operators: &Operators, trace: &mut SpanTrace) {
 
 fn link_within_files(files: &mut [File], trace: &mut SpanTrace, tally: &mut Tally) {
     let has_main = files.iter().flat_map(|file| &file.threads).any(|thread| thread.is_main);
-    let driver = has_main.then(|| trace.add_operator("(driver)", Role::Driver, None));
+    let between = has_main.then(|| pytorch::Between::new(trace));
     for file in files {
         let launches = Launches::link(file, trace, tally);
         flows::link(std::mem::take(&mut file.flows), file, &launches, trace, tally);
-        driver.into_iter().for_each(|driver| pytorch::link_threads(file, driver, trace));
+        between.into_iter().for_each(|between| pytorch::link_threads(file, between, trace));
         gpu::link(file, &launches, trace);
     }
 }

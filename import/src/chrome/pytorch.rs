@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use foldhash::HashSet;
 use tautline_logformat::ActivityType;
+use tautline_logformat::fact::Role;
 
 use super::file::{File, Slice, Thread};
 use super::kinds::{self, Call, Kind};
@@ -65,9 +66,25 @@ pub fn mark_idle_frames(file: &mut File, operators: &Operators, trace: &SpanTrac
     }
 }
 
-/// Charges each main thread's time between slices to `driver`, and adds the waits that no event
+/// The operators for the time that a thread is at work between its slices.
+#[derive(Clone, Copy)]
+pub struct Between {
+    driver: u64,
+    backward: u64,
+}
+
+impl Between {
+    pub fn new(trace: &mut SpanTrace) -> Self {
+        Self {
+            driver: trace.add_operator("(driver)", Role::Driver, None),
+            backward: trace.add_operator("(backward pass)", Role::Operator, None),
+        }
+    }
+}
+
+/// Charges the time between slices to the driver or the backward pass, and adds the waits that no event
 /// states: for the threads that run the backward pass, and for those that run collectives.
-pub fn link_threads(file: &File, driver: u64, trace: &mut SpanTrace) {
+pub fn link_threads(file: &File, between: Between, trace: &mut SpanTrace) {
     let mut processes: BTreeMap<&str, Vec<_>> = BTreeMap::new();
     file.lanes().for_each(|lane| processes.entry(&lane.1.pid).or_default().push(lane));
     let mut steps: BTreeMap<_, Vec<_>> = BTreeMap::new();
@@ -82,10 +99,11 @@ pub fn link_threads(file: &File, driver: u64, trace: &mut SpanTrace) {
         let spans = &mut trace.lanes[main].spans;
         // Of two spans with equal times this would be the inner one, and hide the other.
         if spans.first().is_none_or(|span| (span.start, span.end) != (first, last)) {
-            spans.push(Span::work(first, last, driver));
+            spans.push(Span::work(first, last, between.driver));
         }
         let others = || threads.iter().copied().filter(|(lane, _)| *lane != main);
-        wait_for_backward(main, &borders, &of_kind(Kind::Backward, file, others()), trace);
+        let backward = of_kind(Kind::Backward, file, others());
+        wait_for_backward(main, &borders, &backward, between.backward, trace);
         wait_for_collectives(file, threads, (main, borders), trace);
     }
 }
@@ -116,7 +134,13 @@ fn of_kind<'a>(
 }
 
 /// A pass is the backward slices between two consecutive `borders` of the main thread's slices.
-fn wait_for_backward(main: usize, borders: &[u64], backward: &[Placed], trace: &mut SpanTrace) {
+fn wait_for_backward(
+    main: usize,
+    borders: &[u64],
+    backward: &[Placed],
+    operator: u64,
+    trace: &mut SpanTrace,
+) {
     let next_border = |time: u64| borders.partition_point(|&border| border <= time);
     for pass in backward.chunk_by(|a, b| next_border(a.0) == next_border(b.0)) {
         let mut lanes = BTreeMap::new();
@@ -128,6 +152,9 @@ fn wait_for_backward(main: usize, borders: &[u64], backward: &[Placed], trace: &
         if end > start && borders.get(next_border(start)).is_some_and(|&border| border >= end) {
             trace.lanes[main].spans.push(Span::waiting(start, end));
             for (lane, (own_start, own_end)) in lanes {
+                if !pass.contains(&(own_start, own_end, lane)) {
+                    trace.lanes[lane].spans.push(Span::work(own_start, own_end, operator));
+                }
                 trace.link((main, start), (lane, own_start));
                 trace.link((lane, own_end), (main, end));
             }
@@ -153,7 +180,8 @@ fn wait_for_collectives(
         let earlier = &calls[..calls.partition_point(|call| call.0 <= start)];
         let in_order = earlier.get(index).filter(|_| calls.len() == collectives.len());
         // Older versions of PyTorch do not record the call.
-        let (_, returned, caller) = in_order.or(earlier.last()).map_or((start, start, main), |it| *it);
+        let (_, returned, caller) =
+            in_order.or(earlier.last()).map_or((start, start, main), |it| *it);
         if caller != lane {
             trace.link((caller, returned.min(start)), (lane, start));
             by_caller.entry(caller).or_default().push((collective, returned));
@@ -175,11 +203,14 @@ fn wait_for_collectives(
             let returned = ending.iter().map(|it| it.1).filter(|&it| it < until).max().unwrap_or(0);
             let since = quiet.max(returned);
             let waited = returned >= quiet
-                || until - since >= LEAST_WAIT && resumed - until <= (until - since).max(WAKE_DELAY);
+                || until - since >= LEAST_WAIT
+                    && resumed - until <= (until - since).max(WAKE_DELAY);
             let last_work = computing[..computing.partition_point(|work| work.0 < until)].last();
             if waited && last_work.is_none_or(|work| work.1 < until) {
                 trace.lanes[caller].spans.push(Span::waiting(since, until));
-                ending.iter().for_each(|&((_, end, lane), _)| trace.link((lane, end), (caller, until)));
+                ending
+                    .iter()
+                    .for_each(|&((_, end, lane), _)| trace.link((lane, end), (caller, until)));
             }
         }
     }

@@ -11,6 +11,8 @@ const LONGEST_NAME: usize = 60;
 const LONGEST_QUERY_NAME: usize = 24;
 /// The files that a call site names when the job came from Python or from a thread of Spark's own.
 const NOT_THE_USERS: &[&str] = &["MethodAccessorImpl", "MethodHandle", "Future", "ThreadPool"];
+/// Delta Lake starts jobs of its own, and Spark takes its files for the user's.
+const DELTAS: &[&str] = &["WriteIntoDelta", "Snapshot.", "DeltaLog.", "TransactionalWrite"];
 
 /// Such as `Stage 50 (query72: SortMergeJoin, HashAggregate)`.
 pub fn of_stage(log: &Log, id: u32, repeats: bool, straggler: Option<u32>) -> String {
@@ -64,8 +66,11 @@ fn query_name(log: &Log, id: u32) -> Option<String> {
         let lists = job.description.as_ref()?.starts_with("Listing leaf files");
         return lists.then(|| "listing files".into());
     };
-    // Without a description from the user, Spark gives the call site.
-    let is_a_name = |text: &&String| text.len() <= LONGEST_QUERY_NAME && !text.contains(" at ");
+    // Without a description from the user, Spark gives the call site, and a notebook its cell's code.
+    let is_plain = |c: char| c.is_alphanumeric() || " _-./".contains(c);
+    let is_a_name = |text: &&String| {
+        text.len() <= LONGEST_QUERY_NAME && text.chars().all(is_plain) && !text.contains(" at ")
+    };
     let description = log.queries.get(&number).and_then(|query| query.description.as_ref());
     Some(description.filter(is_a_name).cloned().unwrap_or_else(|| format!("query {number}")))
 }
@@ -85,7 +90,9 @@ pub fn location(text: &str) -> Option<Location> {
     let (path, line) = text.split_once(" at ")?.1.rsplit_once(':')?;
     let (directory, file) = path.rsplit_once(['/', '\\']).unwrap_or(("", path));
     let line = line.parse().ok().filter(|&line| line > 0)?;
-    if file.ends_with(".java") && NOT_THE_USERS.iter().any(|name| file.contains(name)) {
+    let is_deltas = file.ends_with(".scala") && DELTAS.iter().any(|name| file.starts_with(name));
+    if is_deltas || file.ends_with(".java") && NOT_THE_USERS.iter().any(|name| file.contains(name))
+    {
         return None;
     }
     let mut location = Location::new(file, line, 0);

@@ -30,6 +30,6 @@ impl Slots {
             scenario.paced = profile.paced;
             (slots, scheduler.predict(&scenario, &span).duration_ns)
         });
-        Some(Self { recorded, points: points.collect(), assumptions: tasks.assumptions() })
+        Some(Self { recorded, points: points.collect(), assumptions: scheduler.assumptions() })
     }
 }

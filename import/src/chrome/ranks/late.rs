@@ -2,7 +2,6 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
-use std::time::Duration;
 
 use tautline_logformat::fact::{Diagnosis, Saving};
 
@@ -10,6 +9,7 @@ use super::Collective;
 use crate::chrome::categories::{Categories, Category};
 use crate::chrome::file::File;
 use crate::spans::SpanTrace;
+use crate::words::duration;
 
 /// The most ranks that get a diagnosis, and the most operators that one blames.
 const MOST_RANKS: usize = 3;
@@ -45,17 +45,19 @@ pub fn late_ranks(
         let peers: Vec<_> = peers.take(MOST_PEERS).map(|peer| times(&files[peer], trace)).collect();
         let excesses = excesses(&times(&files[file], trace), &peers, categories);
         let (top, rank) = (excesses.first()?, files[file].title());
-        let (category, name) = (categories.of(top.operator), &trace.operators[top.operator as usize].name);
+        let (category, name) =
+            (categories.of(top.operator), &trace.operators[top.operator as usize].name);
         let mut diagnosis = Diagnosis::default();
         diagnosis.kind = "late_rank".into();
-        diagnosis.title = format!("The other ranks wait for {rank}, which is slow in {}", category.name());
+        diagnosis.title =
+            format!("The other ranks wait for {rank}, which is slow in {}", category.name());
         diagnosis.evidence = format!(
             "It is the last to arrive at {times_last} of its {} collectives, and the others wait \
-             {:.1?} for it alone. It spends {:.1?} in {name:.200}, where they spend {:.1?}.",
+             {} for it alone. It spends {} in {name:.200}, where they spend {}.",
             attended[file],
-            Duration::from_nanos(waited),
-            Duration::from_nanos(top.own),
-            Duration::from_nanos(top.usual),
+            duration(waited),
+            duration(top.own),
+            duration(top.usual),
         );
         diagnosis.assumption = "it were as fast as the others there".into();
         diagnosis.next_step = next_step(category).into();
@@ -131,10 +133,13 @@ impl Excess {
 
 /// The largest first, without those that are small beside it.
 fn excesses(own: &Times, peers: &[Times], categories: &Categories) -> Vec<Excess> {
-    let total = |lanes: &BTreeMap<usize, u64>| lanes.values().fold(0, |sum: u64, ns| sum.saturating_add(*ns));
+    let total = |lanes: &BTreeMap<usize, u64>| {
+        lanes.values().fold(0, |sum: u64, ns| sum.saturating_add(*ns))
+    };
     let computing = own.iter().filter(|it| categories.of(*it.0) != Category::Communication);
     let excesses = computing.filter_map(|(&operator, lanes)| {
-        let mut others: Vec<_> = peers.iter().map(|peer| peer.get(&operator).map_or(0, total)).collect();
+        let mut others: Vec<_> =
+            peers.iter().map(|peer| peer.get(&operator).map_or(0, total)).collect();
         others.sort_unstable();
         let (own, usual) = (total(lanes), *others.get(others.len() / 2)?);
         (own > usual).then(|| Excess { operator, own, usual, lanes: lanes.clone() })

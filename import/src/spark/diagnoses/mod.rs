@@ -11,12 +11,12 @@ use std::ops::Range;
 
 use tautline_logformat::fact::{Diagnosis, Properties};
 
-use super::SECOND;
 use super::log::Log;
 use super::slots::{Placement, most_at_once};
 use super::stages::Group;
 use super::task::Task;
 use crate::spans::Span;
+use crate::words::{counted, duration, percent};
 
 /// The most diagnoses of one kind.
 const MOST_OF_A_KIND: usize = 3;
@@ -113,22 +113,4 @@ fn median(values: impl Iterator<Item = u64>) -> u64 {
     let mut values: Vec<_> = values.collect();
     let Some(last) = values.len().checked_sub(1) else { return 0 };
     *values.select_nth_unstable(last / 2).1
-}
-
-fn duration(ns: u64) -> String {
-    match ns as f64 / SECOND as f64 {
-        seconds @ ..1.0 => format!("{:.0} ms", seconds * 1e3),
-        seconds @ ..600.0 => format!("{seconds:.1} s"),
-        seconds @ ..36_000.0 => format!("{:.0} min", seconds / 60.0),
-        seconds => format!("{:.0} h", seconds / 3600.0),
-    }
-}
-
-fn percent(part: u64, whole: u64) -> String {
-    format!("{:.0}%", 100.0 * part as f64 / whole.max(1) as f64)
-}
-
-/// `1 task`, `3 tasks`.
-fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
