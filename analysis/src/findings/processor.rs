@@ -1,5 +1,7 @@
 //! Workers that the operating system kept off the processor.
 
+use std::collections::BTreeMap;
+
 use tautline_pag::{Change, Target};
 
 use super::{Finding, path_share};
@@ -13,7 +15,18 @@ const LEAST_SHARE: f64 = 0.1;
 
 /// Whether the worker's times say more about the machine than about the program.
 pub fn is_starved(profile: &Profile, worker: u64) -> bool {
-    profile.processors.get(&worker).is_some_and(|processor| processor.starved() >= STARVED)
+    starved_workers(profile).contains_key(&worker)
+}
+
+/// Each starved worker, with the share of its time that it lost. An operator that blocks on another
+/// service wants a processor only for a part of its time, so it can lose no more than that part.
+fn starved_workers(profile: &Profile) -> BTreeMap<u64, f64> {
+    let busy = profile.busy_by_worker();
+    let lost = |(&worker, processor): (&u64, &Processor)| {
+        let of_work = busy.get(&worker).map(|&ns| units::share(processor.runnable_ns, ns));
+        (worker, processor.starved().min(of_work.unwrap_or(1.0)))
+    };
+    profile.processors.iter().map(lost).filter(|&(_, lost)| lost >= STARVED).collect()
 }
 
 /// A sentence that says that the machine was overloaded, if that held the run up.
@@ -27,17 +40,17 @@ pub fn overload(profile: &Profile) -> Option<String> {
 }
 
 pub fn off_cpu(profile: &Profile, _: &[Finding]) -> Vec<Finding> {
-    let starved: Vec<_> =
-        profile.processors.iter().filter(|(worker, _)| is_starved(profile, **worker)).collect();
-    let touches = |worker: Option<u64>| worker.is_some_and(|worker| is_starved(profile, worker));
+    let starved = starved_workers(profile);
+    let touches = |worker: Option<u64>| worker.is_some_and(|worker| starved.contains_key(&worker));
     let on_path =
         path_share(profile, |charge| touches(charge.worker().or(charge.link().map(|link| link.1))));
-    let worst = starved.iter().max_by_key(|(_, processor)| processor.runnable_ns);
-    let Some(&(&worst, processor)) = worst.filter(|_| on_path >= LEAST_SHARE) else {
+    let worst = profile.processors.iter().filter(|(worker, _)| starved.contains_key(worker));
+    let worst = worst.max_by_key(|(_, processor)| processor.runnable_ns);
+    let Some((&worst, processor)) = worst.filter(|_| on_path >= LEAST_SHARE) else {
         return Vec::new();
     };
-    let speed_up = |&(&worker, processor): &(&u64, &Processor)| {
-        Change::Speedup(Target::Worker(worker), 1.0 / (1.0 - processor.starved()).max(0.01))
+    let speed_up = |(&worker, lost): (&u64, &f64)| {
+        Change::Speedup(Target::Worker(worker), 1.0 / (1.0 - lost).max(0.01))
     };
     let (catalog, word) = (&profile.catalog, &profile.catalog.engine.worker);
     vec![Finding {
