@@ -105,7 +105,8 @@ public final class Orders {
 
         StreamExecutionEnvironment flink = options.environment().setMaxParallelism(KEY_GROUPS);
         var source = new DataGeneratorSource<>(id -> Tuple2.of(id, new byte[bytes]), records,
-                rate == 0 ? RateLimiterStrategy.noOp() : RateLimiterStrategy.perSecond(rate), ORDER);
+                rate == 0 ? RateLimiterStrategy.noOp() : RateLimiterStrategy.perSecond(rate),
+                ORDER);
         flink.fromSource(source, WatermarkStrategy.noWatermarks(), "Orders").setParallelism(1)
                 .map(parse).name("Parse").setParallelism(1)
                 .map(enrich).name("Enrich").setParallelism(2)

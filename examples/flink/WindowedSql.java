@@ -16,15 +16,17 @@ public final class WindowedSql {
         StreamExecutionEnvironment flink = options.environment().setParallelism(2);
         StreamTableEnvironment tables = StreamTableEnvironment.create(flink);
         tables.getConfig().set("pipeline.name", "WindowedSql");
-        tables.executeSql("CREATE TABLE clicks (page INT, visitor INT, url STRING, seen AS PROCTIME())"
+        tables.executeSql("CREATE TABLE clicks"
+                + " (page INT, visitor INT, url STRING, seen AS PROCTIME())"
                 + " WITH ('connector' = 'datagen', 'rows-per-second' = '1000000000',"
                 + " 'number-of-rows' = '" + records + "', 'fields.url.length' = '40',"
                 + " 'fields.page.min' = '1', 'fields.page.max' = '1000',"
                 + " 'fields.visitor.min' = '1', 'fields.visitor.max' = '100000')");
         tables.executeSql("CREATE TABLE pages (id INT, title STRING) WITH ('connector' = 'datagen',"
-                + " 'fields.id.kind' = 'sequence', 'fields.id.start' = '1', 'fields.id.end' = '1000')");
-        tables.executeSql("CREATE TABLE visits (title STRING, until_time TIMESTAMP(3), visitors BIGINT,"
-                + " digest STRING) WITH ('connector' = 'blackhole')");
+                + " 'fields.id.kind' = 'sequence', 'fields.id.start' = '1',"
+                + " 'fields.id.end' = '1000')");
+        tables.executeSql("CREATE TABLE visits (title STRING, until_time TIMESTAMP(3),"
+                + " visitors BIGINT, digest STRING) WITH ('connector' = 'blackhole')");
         tables.executeSql("INSERT INTO visits SELECT title, window_end, visitors, digest FROM"
                 + " (SELECT page, window_end, COUNT(DISTINCT visitor) AS visitors,"
                 + " MAX(SHA256(url)) AS digest"

@@ -131,6 +131,14 @@ public final class Hooks {
         ifTagged(partition, () -> ((Partition) partition).unblock());
     }
 
+    public static void requestData(Object channel) {
+        grantCredit(channel, 1);
+    }
+
+    public static void serveRequest(Object reader) {
+        addCredit(reader, 0);
+    }
+
     public static void grantCredit(Object channel, int credits) {
         if (credits > 0) {
             onInlet(channel, inlet -> inlet.grant(credits));
@@ -178,8 +186,8 @@ public final class Hooks {
     public static void receiveAcknowledgement(Object message) {
         guard(() -> {
             AcknowledgeCheckpoint sent = (AcknowledgeCheckpoint) message;
-            onManager(sent.getJob(),
-                    manager -> manager.acknowledged(sent.getTaskExecutionId(), sent.getCheckpointId()));
+            onManager(sent.getJob(), manager ->
+                    manager.acknowledged(sent.getTaskExecutionId(), sent.getCheckpointId()));
         });
     }
 

@@ -85,10 +85,12 @@ final class Places {
         before("requestMemorySegmentBlocking(I)", "block", TAG);
         after("requestMemorySegmentBlocking(I)", "unblock", TAG);
         in(NETWORK + "partition/consumer/RemoteInputChannel");
+        before("requestSubpartitions()", "requestData", THIS);
         before("notifyBufferAvailable(I)", "grantCredit", THIS, 0);
         in(NETWORK + "partition/PipelinedSubpartitionView");
         after("<init>(L" + NETWORK + "partition/PipelinedSubpartition;", "createView", THIS, 0);
         in(NETWORK + "netty/CreditBasedSequenceNumberingViewReader");
+        after("notifySubpartitionsCreated(", "serveRequest", THIS);
         before("addCredit(I)", "addCredit", THIS, 0);
     }
 

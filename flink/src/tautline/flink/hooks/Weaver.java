@@ -75,7 +75,8 @@ final class Weaver extends ClassVisitor {
         int hidden = Opcodes.ACC_PRIVATE | Opcodes.ACC_TRANSIENT | Opcodes.ACC_SYNTHETIC;
         super.visitField(hidden, TAG, OBJECT, null, null).visitEnd();
 
-        MethodVisitor getter = super.visitMethod(Opcodes.ACC_PUBLIC, TAG, "()" + OBJECT, null, null);
+        MethodVisitor getter =
+                super.visitMethod(Opcodes.ACC_PUBLIC, TAG, "()" + OBJECT, null, null);
         getter.visitCode();
         getter.visitVarInsn(Opcodes.ALOAD, 0);
         getter.visitFieldInsn(Opcodes.GETFIELD, owner, TAG, OBJECT);
@@ -97,7 +98,8 @@ final class Weaver extends ClassVisitor {
 
     /** A hook's descriptor fixes the types of the parameters that it passes, but not these. */
     private static boolean canPassArguments(Hook hook, boolean isStatic, Type result) {
-        boolean needsObject = hook.arguments.contains(Hook.THIS) || hook.arguments.contains(Hook.TAG);
+        boolean needsObject =
+                hook.arguments.contains(Hook.THIS) || hook.arguments.contains(Hook.TAG);
         return !(needsObject && isStatic)
                 && (!hook.arguments.contains(Hook.RESULT) || result.getSort() == Type.OBJECT);
     }
@@ -132,7 +134,8 @@ final class Weaver extends ClassVisitor {
         private void call(Hook hook) {
             StringBuilder types = new StringBuilder();
             hook.arguments.forEach(argument -> types.append(push(argument)));
-            mv.visitMethodInsn(Opcodes.INVOKESTATIC, HOOKS, hook.callback, "(" + types + ")V", false);
+            mv.visitMethodInsn(
+                    Opcodes.INVOKESTATIC, HOOKS, hook.callback, "(" + types + ")V", false);
         }
 
         /** Puts an argument on the stack, and returns the type that the callback has for it. */

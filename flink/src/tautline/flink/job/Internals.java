@@ -16,8 +16,8 @@ final class Internals {
     private static final Field MOST_BUFFERS = field(LocalBufferPool.class, "maxBuffersPerChannel");
     private static final Field WRITER_POSITION = field(BufferConsumer.class, "writerPosition");
     private static final Method LATEST_POSITION = method(WRITER_POSITION.getType(), "getLatest");
-    private static final Field VIEW = field(
-            type("org.apache.flink.runtime.io.network.netty.CreditBasedSequenceNumberingViewReader"),
+    private static final Field VIEW = field(type(
+            "org.apache.flink.runtime.io.network.netty.CreditBasedSequenceNumberingViewReader"),
             "subpartitionView");
 
     private Internals() {

@@ -37,7 +37,8 @@ public final class JobManager {
     private JobManager(Job job) {
         this.job = job;
         if (job.plan.hasCheckpoints) {
-            timeline = Recorder.open(job, job.plan.jobManager(), 0, "job manager", ThreadClock.NONE);
+            timeline =
+                    Recorder.open(job, job.plan.jobManager(), 0, "job manager", ThreadClock.NONE);
             timeline.state(Names.Builtin.COMPLETION.fact(job.plan));
             timeline.reachEpoch(1);
         } else {

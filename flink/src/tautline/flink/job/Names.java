@@ -45,8 +45,7 @@ final class Names {
             "long_activation", "One buffer, timer or snapshot took that long, and no barrier can "
                     + "pass meanwhile. Split the work, or stagger the windows.",
             "slow_link", "If they go to the job manager, state is being uploaded: use incremental "
-                    + "checkpoints or faster storage. Otherwise check the network.",
-            "off_cpu", "Give the task managers more cores or fewer slots, and record again.");
+                    + "checkpoints or faster storage. Otherwise check the network.");
 
     private Names() {
     }
@@ -61,7 +60,8 @@ final class Names {
                 "control_name", "snapshot",
                 "next_steps", NEXT_STEPS);
         return Facts.of("engine", "name", "flink", "worker", "subtask", "operator", "operator",
-                "epoch", "checkpoint", "horizon_ns", HORIZON_NS, "properties", properties);
+                "epoch", plan.hasCheckpoints ? "checkpoint" : "epoch", "horizon_ns", HORIZON_NS,
+                "properties", properties);
     }
 
     static Map<String, Object> operator(long id, String name) {

@@ -16,8 +16,8 @@ import tautline.flink.output.Clock;
  * when its buffer is finished, or when it is cut from a buffer that is still being filled.
  *
  * <p><b>Room.</b> The consumer's capacity messages are numbered from 1. A local consumer sends one
- * for each buffer that it has read, and a remote one for each credit that it grants. With a window
- * of 9, the producer takes the room of buffer 3 when it begins buffer 12.
+ * for each buffer that it has read, and a remote one for its request and for each credit that it
+ * grants. With a window of 9, the producer takes the room of buffer 3 when it begins buffer 12.
  */
 public final class Outlet {
     /** Room that the producer needs before it can fill a buffer. */
@@ -88,7 +88,11 @@ public final class Outlet {
     /** Notes the arrival of a remote consumer's credit. */
     public void credit(int credits) {
         synchronized (partition) {
-            isRemote = true;
+            if (!isRemote) {
+                // The consumer's request for the data is its first offer of room.
+                isRemote = true;
+                offer();
+            }
             partition.credit(this);
             for (int credit = 0; credit < credits; credit++) {
                 offer();
@@ -120,7 +124,7 @@ public final class Outlet {
     boolean shipped(long buffer) {
         if (isRemote) {
             // The consumer grants one credit for each slice that it has read.
-            needs.addLast(new Need(buffer + partition.window + REMOTE_QUEUE, slices));
+            needs.addLast(new Need(buffer + partition.window + REMOTE_QUEUE, 1 + slices));
         }
         return isRemote;
     }

@@ -120,7 +120,7 @@ public final class Partition {
         }
     }
 
-    /** Logs the data in unfinished buffers, which can still be read after the producer has ended. */
+    /** Logs the data in unfinished buffers, which can be read after the producer has ended. */
     synchronized void sendTheRest() {
         for (Outlet outlet : outlets) {
             outlet.sendWritten();

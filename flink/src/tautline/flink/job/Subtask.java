@@ -88,7 +88,8 @@ public final class Subtask {
         Subtask subtask = new Subtask(task, Job.fromText(environment.getJobID(), plan));
         for (ResultPartitionWriter writer : environment.getAllWriters()) {
             if (writer instanceof BufferWritingResultPartition) {
-                subtask.partitions.add(new Partition(subtask, (BufferWritingResultPartition) writer));
+                subtask.partitions.add(
+                        new Partition(subtask, (BufferWritingResultPartition) writer));
             }
         }
         for (InputGate gate : environment.getAllInputGates()) {

@@ -28,8 +28,8 @@ public final class Host {
         thread.setDaemon(true);
         thread.setContextClassLoader(Host.class.getClassLoader());
         // Flink's default handler would end the process.
-        thread.setUncaughtExceptionHandler(
-                (failed, error) -> warn("the thread " + name + " has stopped: " + error));
+        thread.setUncaughtExceptionHandler((failed, error) ->
+                warn("the thread " + name + " has stopped: " + error));
         thread.start();
         return thread;
     }
