@@ -10,6 +10,7 @@ import socket
 import sys
 
 FOLDERS = re.compile(r"(?<![\w.])/(?:tmp|home|root|Users|var)(?:/[\w.-]+)*?(?=/\w+\.py|[^\w./-])")
+PROGRAM_FOLDERS = re.compile(r"(?<![\w.])(?:/[\w.-]+)+(?=/\w+\.py)")
 
 
 def main() -> None:
@@ -18,7 +19,7 @@ def main() -> None:
     for line in sys.stdin:
         if json.loads(line)["Event"] == "SparkListenerEnvironmentUpdate":
             continue
-        scrubbed = FOLDERS.sub("/folder", line)
+        scrubbed = FOLDERS.sub("/folder", PROGRAM_FOLDERS.sub("/folder", line))
         for name, replacement in names.items():
             scrubbed = scrubbed.replace(f'"{name}"', f'"{replacement}"')
         sys.stdout.write(scrubbed)
