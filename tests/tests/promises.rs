@@ -42,10 +42,13 @@ fn assert_contains(actual: &Value, expected: &Value, at: &str) {
 }
 
 #[test]
-fn a_recording_of_format_version_1_gives_its_answer() {
-    let answer = fs::read(repository("tests/recordings/version-1.json")).unwrap();
-    let actual = analyze(repository("tests/recordings/version-1"), &["--epochs"]);
-    assert_contains(&actual, &serde_json::from_slice(&answer).unwrap(), "");
+fn a_recording_of_each_format_version_gives_its_answer() {
+    for version in 1..=tautline_logformat::recording::VERSION {
+        let folder = repository(&format!("tests/recordings/version-{version}"));
+        let answer = fs::read(folder.with_extension("json")).unwrap();
+        let actual = analyze(folder, &["--epochs"]);
+        assert_contains(&actual, &serde_json::from_slice(&answer).unwrap(), "");
+    }
 }
 
 #[test]
