@@ -155,6 +155,8 @@ impl RunSummary {
             std::mem::take(&mut self.usage).finish(path, end_ns - start_ns, &self.config);
         limit_longest(&mut usage);
         self.paths.add_code(0, self.path_end.mark(), &mut self.code);
+        let problems =
+            self.totals.problems.list().into_iter().chain(self.waits.problem()).collect();
         let (waits, caused_waiting) = std::mem::take(&mut self.waits).finish();
         let worker = |lane| self.config.worker(lane);
         let flights = self.totals.least_flights.iter();
@@ -176,7 +178,7 @@ impl RunSummary {
                 .map(|replay| replay.finish(start_ns, self.path_end))
                 .collect(),
             least_flights,
-            problems: self.totals.problems.list(),
+            problems,
         }
     }
 }

@@ -4,15 +4,25 @@
 //! worker 0. Then 6 ms of worker 2's wait are charged to worker 0, and 4 ms to worker 1.
 
 use foldhash::HashMap;
+use tautline_logformat::{Problem, ProblemKind};
 
 use super::path_tree::{Path, PathTree};
 use crate::graph::{EARLIER, Graph, Message, flag};
 use crate::{Charge, Wait};
 
+/// The most pairs of a waiter and a cause. Where each of many workers wakes the next, every one
+/// waits for all before it, so the pairs grow with the square of the workers.
+const MOST_PAIRS: usize = 1_500_000;
+
+/// Nanoseconds by waiter and cause.
+type Pairs = HashMap<(u64, Option<u64>), u64>;
+
 #[derive(Default)]
 pub(super) struct Waits {
-    /// By waiter and cause.
-    pairs: HashMap<(u64, Option<u64>), u64>,
+    pairs: Pairs,
+    /// The same time by the sender of the waker. It replaces `pairs` if those become too many.
+    direct: Pairs,
+    has_too_many: bool,
     charges: HashMap<Charge, u64>,
 }
 
@@ -21,19 +31,25 @@ impl Waits {
     /// still be at its start.
     pub fn add(&mut self, graph: &Graph, paths: &PathTree, chosen: impl Fn(&Message) -> bool) {
         let mut chains = Chains::new(graph);
+        let may_have_too_many =
+            graph.workers.len().saturating_mul(graph.workers.len() + 1) > MOST_PAIRS;
         for (lane, (&first, &last)) in graph.first_nodes.iter().zip(&graph.last_nodes).enumerate() {
             let waiter = graph.workers[lane];
             let arrivals = &graph.messages[graph.arrivals(first + 1..last + 1)];
-            for node in arrivals.iter().filter(|m| m.wakes && chosen(m)).map(|waker| waker.to) {
-                let since = graph.node(node - 1).time.max(graph.origin);
-                paths.totals(chains.follow(node, since, paths), since, |charge, ns| {
-                    *self.pairs.entry((waiter, charge.worker())).or_default() += ns;
+            for waker in arrivals.iter().filter(|m| m.wakes && chosen(m)) {
+                let since = graph.node(waker.to - 1).time.max(graph.origin);
+                if may_have_too_many {
+                    let sender = Some(graph.workers[waker.sender as usize]);
+                    *self.direct.entry((waiter, sender)).or_default() += waker.arrival - since;
+                }
+                paths.totals(chains.follow(waker.to, since, paths), since, |charge, ns| {
+                    self.add_pair(waiter, charge.worker(), ns);
                     *self.charges.entry(charge).or_default() += ns;
                 });
             }
             for cause in chains.causes.drain(..) {
                 let ns = std::mem::take(&mut chains.by_lane[cause]);
-                *self.pairs.entry((waiter, graph.workers.get(cause).copied())).or_default() += ns;
+                self.add_pair(waiter, graph.workers.get(cause).copied(), ns);
             }
         }
         for (charge, ns) in graph.charges.iter().zip(chains.by_label()).filter(|&(_, ns)| ns > 0) {
@@ -42,9 +58,28 @@ impl Waits {
         }
     }
 
+    #[inline]
+    fn add_pair(&mut self, waiter: u64, cause: Option<u64>, ns: u64) {
+        if !self.has_too_many {
+            *self.pairs.entry((waiter, cause)).or_default() += ns;
+            if self.pairs.len() > MOST_PAIRS {
+                (self.pairs, self.has_too_many) = (Pairs::default(), true);
+            }
+        }
+    }
+
+    /// Tells the user if the waits name only direct causes.
+    pub fn problem(&self) -> Option<Problem> {
+        let message = "Over 1.5 million pairs of workers wait for each other, so the list of who \
+                       made whom wait names the worker that ended each wait, not those that it \
+                       was waiting for in turn. Analyse a part of the run to see those.";
+        self.has_too_many.then(|| Problem::new(ProblemKind::Unobserved, 1, message))
+    }
+
     pub fn finish(self) -> (Vec<Wait>, Vec<(Charge, u64)>) {
         let wait = |((waiter, cause), ns)| Wait { waiter, cause, ns };
-        let mut waits: Vec<_> = self.pairs.into_iter().map(wait).collect();
+        let pairs = if self.has_too_many { self.direct } else { self.pairs };
+        let mut waits: Vec<_> = pairs.into_iter().map(wait).collect();
         waits.sort_unstable_by_key(|wait| (wait.waiter, wait.cause));
         let mut charges: Vec<_> = self.charges.into_iter().collect();
         charges.sort_unstable();

@@ -209,6 +209,29 @@ fn waits_are_charged_as_the_reference_charges_them() {
 }
 
 #[test]
+fn a_relay_of_very_many_workers_names_only_the_direct_cause_of_each_wait() {
+    const WORKERS: u64 = 2000;
+    let leg = |worker: u64| {
+        let at = |ns, activity, event, remote_worker| LogRecord {
+            remote_worker,
+            ..LogRecord::new(Duration::from_nanos(worker * 10 + ns), worker, activity, event)
+        };
+        let receipt = (worker > 0).then(|| at(0, DataMessage, Received, Some(worker - 1)));
+        let send = (worker + 1 < WORKERS).then(|| at(10, DataMessage, Sent, Some(worker + 1)));
+        [at(0, Processing, Start, None), at(10, Processing, End, None)]
+            .into_iter()
+            .chain(receipt)
+            .chain(send)
+    };
+    let records: Vec<_> = (0..WORKERS).flat_map(leg).collect();
+    let summary = analyse(&records, &Config::new(0..WORKERS), 1, Batching::Whole).summary;
+    let waits: Vec<_> = summary.waits.iter().map(|it| (it.waiter, it.cause, it.ns)).collect();
+    assert_eq!(waits, (1..WORKERS).map(|it| (it, Some(it - 1), it * 10)).collect::<Vec<_>>());
+    assert_eq!(summary.caused_waiting[0].1, (WORKERS - 1) * 10, "all wait for the first worker");
+    assert_eq!(summary.problems[0].kind, ProblemKind::Unobserved);
+}
+
+#[test]
 fn replays_agree_with_the_reference_and_no_change_changes_nothing() {
     let halved = |charge: &Charge| charge.operator().is_some_and(|id| id % 2 == 0);
     let configure = |config: &mut Config, _| {

@@ -98,7 +98,7 @@ fn joined(mut edges: Edges) -> Edges {
 #[test]
 fn the_plain_operators_give_the_same_edges_as_the_graph() {
     let mut compared = 0;
-    for seed in 0..60 {
+    for seed in 0..80 {
         let (records, mut config) = random::trace(seed);
         config.keep_graph = true;
         let batched = analyse(&records, &config, 1, Batching::Random(seed));
