@@ -7,7 +7,7 @@ export default [
   { files: ["render/web/**"], languageOptions: { globals: globals.browser } },
   { files: ["render/web/vendor/update.js"], languageOptions: { globals: globals.node } },
   // A test also holds functions that run in the page.
-  { files: ["tests/**"], languageOptions: { globals: { ...globals.node, ...globals.browser } } },
+  { files: ["tests/**", "bench/**"], languageOptions: { globals: { ...globals.node, ...globals.browser } } },
   {
     rules: {
       eqeqeq: ["error", "smart"],

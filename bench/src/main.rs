@@ -7,6 +7,7 @@ mod generate;
 mod live;
 mod measure;
 mod overhead;
+mod pages;
 mod predictions;
 mod sampling;
 mod workers;
@@ -41,6 +42,12 @@ enum Benchmark {
     Workers {
         /// Runs behind each figure
         #[arg(long, default_value_t = 3)]
+        repeats: usize,
+    },
+    /// How long the largest reports take to open; it needs Chromium, and `npm ci`
+    Pages {
+        /// Loads behind each figure
+        #[arg(long, default_value_t = 5)]
         repeats: usize,
     },
     /// How fast a Chrome trace is analysed, with an event for each five records
@@ -115,9 +122,12 @@ fn main() -> anyhow::Result<()> {
         }
         Benchmark::Speed(Size { records, repeats }) => analysis::speed(records, repeats)?,
         Benchmark::Memory(Size { records, .. }) => analysis::memory(records)?,
-        Benchmark::Against { older, size } => analysis::against(&older, size.records, size.repeats)?,
+        Benchmark::Against { older, size } => {
+            analysis::against(&older, size.records, size.repeats)?
+        }
         Benchmark::Graph { records } => analysis::graph_memory(records)?,
         Benchmark::Workers { repeats } => workers::rows(repeats)?,
+        Benchmark::Pages { repeats } => pages::rows(repeats)?,
         Benchmark::Chrome(Size { records, repeats }) => chrome::rows(records / 5, repeats)?,
         Benchmark::Overhead { workers, repeats } => overhead::rows(workers, repeats)?,
         Benchmark::Sampling { repeats } => sampling::rows(repeats)?,
