@@ -13,8 +13,13 @@ const BLOCK_HEAD: usize = 68;
 
 /// A file with these bytes, which lasts until the next call.
 pub fn file(bytes: &[u8]) -> PathBuf {
+    named_file("input", bytes)
+}
+
+/// A file with these bytes, which lasts until the next call with the same `name`.
+pub fn named_file(name: &str, bytes: &[u8]) -> PathBuf {
     thread_local!(static FOLDER: tempfile::TempDir = tempfile::tempdir().unwrap());
-    let path = FOLDER.with(|folder| folder.path().join("input"));
+    let path = FOLDER.with(|folder| folder.path().join(name));
     std::fs::write(&path, bytes).unwrap();
     path
 }
@@ -38,10 +43,10 @@ fn seal(mut blocks: &mut [u8]) -> Option<()> {
     }
 }
 
-fn open(bytes: &[u8]) -> Option<Trace> {
+fn open(files: &[PathBuf]) -> Option<Trace> {
     let mut options = Options::default();
     options.sum_repeated_dataflows = true;
-    tautline_import::open(&[file(bytes)], &options).ok()
+    tautline_import::open(files, &options).ok()
 }
 
 /// How many records each worker has, if all can be read.
@@ -56,15 +61,20 @@ fn count(trace: &Trace) -> Option<Vec<usize>> {
 
 /// Checks that a file of `bytes` is refused, or else reads in order and survives an export.
 pub fn check(bytes: &[u8]) {
-    let Some(trace) = open(bytes) else { return };
+    check_files(&[file(bytes)], bytes.len());
+}
+
+/// Checks several files of one run as [`check`] does one. `choice` picks the export's encoding.
+pub fn check_files(files: &[PathBuf], choice: usize) {
+    let Some(trace) = open(files) else { return };
     let extents = trace.streams.iter().flat_map(|stream| stream.extents());
     if !(1..=MOST_RECORDS).contains(&extents.map(|extent| u64::from(extent.records)).sum()) {
         return;
     }
     let Some(counts) = count(&trace) else { return };
-    let encoding = [Encoding::JsonLines, Encoding::MessagePack][bytes.len() % 2];
+    let encoding = [Encoding::JsonLines, Encoding::MessagePack][choice % 2];
     let mut export = Vec::new();
     text::write(&trace, encoding, &mut export).unwrap();
-    let again = open(&export).and_then(|trace| count(&trace)).unwrap();
+    let again = open(&[file(&export)]).and_then(|trace| count(&trace)).unwrap();
     assert_eq!(again.iter().sum::<usize>(), counts.iter().sum::<usize>());
 }

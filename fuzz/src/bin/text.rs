@@ -1,4 +1,4 @@
-//! Any file at all. The seeds are JSON Lines, MessagePack and Spark's lz4.
+//! Any file at all. The seeds are JSON Lines, MessagePack, Spark's codecs and a zip archive.
 
 #![no_main]
 
