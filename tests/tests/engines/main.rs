@@ -7,6 +7,7 @@ mod chrome;
 mod otf2;
 mod public;
 mod pytorch;
+mod spark;
 
 use std::path::{Path, PathBuf};
 
@@ -29,11 +30,15 @@ fn top(analysis: &Value) -> (&str, f64) {
     (name, (100.0 * tautline_tests::path_share(analysis, name)).round())
 }
 
-/// By how many percent `--speedup` changes the run's length.
+/// By how many percent `what-if` with `flags` changes the run's length.
+fn what_if(input: &Path, flags: &[&str]) -> f64 {
+    let result = run(tautline(["what-if", "--format", "json"]).args(flags).arg(input)).json();
+    let [before, after] = ["duration_ns", "predicted_ns"].map(|it| result[it].as_f64().unwrap());
+    (100.0 * (after / before - 1.0)).round()
+}
+
 fn change(input: &Path, speedup: &str) -> f64 {
-    let mut what_if = tautline(["what-if", "--format", "json", "--speedup", speedup]);
-    let predicted = run(what_if.arg(input)).json()["predicted_ns"].as_f64().unwrap();
-    (100.0 * (predicted / analyze(input, &[])["duration_ns"].as_f64().unwrap() - 1.0)).round()
+    what_if(input, &["--speedup", speedup])
 }
 
 /// The line of the text that says how long the run was, and how many workers it had.
