@@ -45,7 +45,8 @@ export class Names {
     for (const other of this.#all) {
       let at = 0;
       while (at < text.length && text[at] === other[at]) at++;
-      if (at <= CONTEXT || at === text.length) continue;
+      // Where one name only goes on after the other has ended, the ellipsis shows that.
+      if (at <= CONTEXT || at === text.length || at === other.length) continue;
       const word = text.slice(at - CONTEXT, at).search(/[\p{L}\p{N}#\p{Cs}]*$/u);
       places.add(at - CONTEXT + word);
     }
@@ -112,5 +113,7 @@ export function fitNames(root, names) {
     const width = room * ruler.measureText(text).width - 4;
     return { element, text: names.shortened(text, (shorter) => ruler.measureText(shorter).width <= width) };
   });
-  for (const found of shortened) if (found) found.element.textContent = found.text;
+  for (const { element, text } of shortened.filter((found) => found !== null)) {
+    [element.ariaLabel, element.textContent] = [element.ariaLabel ?? element.textContent, text];
+  }
 }

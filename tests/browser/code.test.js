@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { before, test } from "node:test";
 import { writeFileSync } from "node:fs";
 
-import { open, scratch, tautline } from "./support.js";
+import { open, rows, scratch, tautline } from "./support.js";
 
 const MS = 1_000_000;
 const MARKUP = `name.clone() // </script><img src=x onerror="console.error('ran')">`;
@@ -55,8 +55,7 @@ const boxes = (page) => page.locator(".flame button").allInnerTexts();
 const box = (page, name) => page.locator(".flame").getByRole("button", { name });
 const press = (page, name) => page.locator("#code").getByRole("button", { name, exact: true }).click();
 const status = (page) => page.locator("#code [role=status]").innerText();
-const listing = async (page) =>
-  (await page.locator(".source tbody tr").allInnerTexts()).map((row) => row.replace(/\s+/g, " ").trim());
+const listing = (page) => rows(page, ".source");
 const width = async (page, name) =>
   Math.round((100 * (await box(page, name).boundingBox()).width) / (await page.locator(".flame").boundingBox()).width);
 
@@ -72,7 +71,7 @@ test("it shows the path, and on request all busy time", async (t) => {
 
   await press(page, "All busy time");
   assert.deepEqual([await width(page, "shop::audit"), await width(page, "String::clone")], [60, 24]);
-  assert.equal((await listing(page))[0], "60% 50 log.push(row)");
+  assert.deepEqual((await listing(page)).slice(0, 2), ["49", "60% 50 log.push(row)"]);
 });
 
 test("it zooms, searches and follows the selection", async (t) => {

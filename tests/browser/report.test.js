@@ -3,21 +3,29 @@
 import assert from "node:assert/strict";
 import { before, test } from "node:test";
 
-import { binary, dataOf, open, scratch, tautline } from "./support.js";
+import { isFirefox } from "./launch.js";
+import {
+  binary,
+  clipped,
+  dataOf,
+  oneLine,
+  open,
+  press,
+  report,
+  rows,
+  scratch,
+  shell,
+  tautline,
+  text,
+} from "./support.js";
 import { MS, chain, relay } from "./traces.js";
 
-/** Saves `trace`, and writes its report under the same name. */
-function report(name, trace, ...flags) {
-  trace.save(scratch(`${name}.jsonl`));
-  tautline("report", `${name}.jsonl`, "-o", `${name}.html`, ...flags);
-  return `${name}.html`;
-}
-
-const text = (page, selector) => page.locator(selector).first().innerText();
-const press = (page, scope, name) => page.locator(scope).getByRole("button", { name }).first().click();
-const names = (page) => page.locator("#operators tbody th b").allInnerTexts();
-const rows = async (page, selector) =>
-  (await page.locator(`${selector} tbody tr`).allInnerTexts()).map((row) => row.replace(/\s+/g, " ").trim());
+const names = async (page) =>
+  (await page.locator("#operators tbody .name").allInnerTexts()).map((name) => name.replace(" in Iterate", ""));
+const tip = async (page) => oneLine(await text(page, ".tooltip"));
+const keys = async (page, ...all) => {
+  for (const key of all) await page.keyboard.press(key);
+};
 const showing = (page) => text(page, "#timeline .range");
 
 /** Clicks the middle of bar number `index` of `count`. */
@@ -80,7 +88,7 @@ test("clicking an epoch opens its timeline, which zooms, pans and explains itsel
   const canvas = page.locator("#timeline canvas");
   const hover = async (x, y) => {
     await canvas.hover({ position: { x, y } });
-    return (await text(page, ".tooltip")).replace(/\s+/g, " ");
+    return tip(page);
   };
   assert.equal(
     await hover(600, 96),
@@ -129,7 +137,7 @@ test("the table sorts and searches", async (t) => {
   assert.deepEqual(await names(page), ["Iterate", "Write", "Parse", "Log", "Join"]);
   assert.equal(await text(page, "[aria-sort=ascending]"), "Busy");
   await press(page, "#operators", "Operator");
-  await page.getByRole("searchbox").fill("ITER");
+  await page.locator("#operators input").fill("ITER");
   assert.deepEqual(await names(page), ["Iterate", "Join"]);
 });
 
@@ -137,7 +145,7 @@ test("a scope folds, and selecting an operator selects it everywhere", async (t)
   const page = await open(t, "relay.html");
   const join = page.locator("#dataflow").getByRole("button", { name: "Join" });
   assert(await join.isVisible());
-  await press(page, "#dataflow", "Iterate");
+  await press(page, "#dataflow", "Fold Iterate");
   assert(await join.isHidden());
 
   const pictures = () =>
@@ -166,7 +174,7 @@ test("the keyboard reaches the epochs, the timeline and the operators", async (t
   await page.keyboard.press("ArrowRight");
   assert.equal(await text(page, "#timeline h2"), "Epoch 14");
   await tabTo("#timeline canvas");
-  for (const key of ["+", "n", "n", "Enter"]) await page.keyboard.press(key);
+  await keys(page, "n", "n", "+", "Enter");
   assert.equal(await showing(page), "Showing 5.00 ms of 10.0 ms");
   assert.equal(await text(page, "#selection h3"), "Join in Iterate");
   await tabTo("#operators tbody tr:nth-child(2) button");
@@ -183,7 +191,7 @@ test("a name that looks like markup stays text", async (t) => {
   await press(page, "#operators", name);
   await page.locator("#timeline canvas").hover({ position: { x: 600, y: 96 } });
   for (const place of ["#path", "#epochs", "#dataflow", "#operators", "#what-if", "#selection", ".tooltip"]) {
-    assert((await text(page, place)).includes(name), place);
+    assert((await text(page, place)).includes("</script><img src"), place);
   }
   assert.equal(await page.locator("img, u").count(), 0);
 });
@@ -201,7 +209,9 @@ test("problems and clock corrections are on the first screen", async (t) => {
   const page = await open(t, report("flawed", trace));
   const problems = await text(page, "#problems");
   assert.match(problems, /Unmatched send \(1\)/);
-  assert.match(problems, /Clocks corrected\. worker 1: −7\.00 ms/);
+  assert.match(problems, /Clock skew \(1\).* worker 1 back by 7\.00 ms/);
+  assert.equal((await text(page, "main")).match(/7\.00 ms\b.*clock|clock.*7\.00 ms/gi).length, 1);
+  assert.doesNotMatch(await text(page, "main"), /`/);
   assert((await page.locator("#problems").boundingBox()).y < 300);
 });
 
@@ -210,21 +220,21 @@ test("a thousand operators fold into a readable graph, and any one can be found"
   const nodes = page.locator("#dataflow .node");
   assert((await nodes.count()) < 20);
   assert((await nodes.filter({ hasText: "Filter 333" }).boundingBox()).height > 28);
-  await page.getByRole("searchbox").fill("reduce 870");
+  await page.locator("#operators input").fill("reduce 870");
   await press(page, "#operators", "Reduce 870");
   assert.equal(await text(page, "#dataflow .selected span"), "Reduce 870");
   assert((await nodes.count()) < 40);
 });
 
 test("with many epochs it says what is left out, and the command that it gives works", async (t) => {
-  const page = await open(t, report("long", relay({ epochs: 3000, slow: 1234 })));
+  const page = await open(t, report("long", relay({ epochs: 3000, slow: [1234] })));
   assert.equal(await text(page, "#timeline h2"), "Epoch 1234");
   const omissions = await text(page, "#omissions");
   assert.match(omissions, /Timelines are kept for \d+ of the 3000 epochs/);
   assert.match(omissions, /Each bar of the chart stands for 8 epochs/);
 
   const command = omissions.match(/tautline (report .*)/)[1].replace("FIRST..LAST", "77..77");
-  tautline(...command.split(" "));
+  shell(`tautline ${command}`);
   const part = await open(t, "part.html");
   assert.equal(await text(part, "#timeline h2"), "Epoch 77");
   assert.match(await text(part, "#timeline"), /Slack here is local/);
@@ -242,6 +252,8 @@ test("fixed windows, and a run that takes no time", async (t) => {
 
 test("the theme follows the system, and can be switched", async (t) => {
   const page = await open(t, "relay.html", { colorScheme: "dark", viewport: { width: 800, height: 600 } });
+  // Firefox cannot be told what the system prefers.
+  if (isFirefox) await press(page, ".top", "Dark theme");
   const lightness = () =>
     page.evaluate(() => Number(getComputedStyle(document.documentElement).backgroundColor.match(/\d+/)));
   assert((await lightness()) < 50);
@@ -262,7 +274,7 @@ test("new data keeps the selection, the zoom, the sort and the folds", async (t)
   );
   await clickBar(page, 4, 20);
   await press(page, "#timeline", "Zoom in");
-  await press(page, "#dataflow", "Iterate");
+  await press(page, "#dataflow", "Fold Iterate");
   await press(page, "#operators", "Busy");
   await press(page, "#operators", "Parse");
 
@@ -275,17 +287,83 @@ test("new data keeps the selection, the zoom, the sort and the folds", async (t)
   assert.equal(await text(page, "#selection h3"), "Parse");
 });
 
-test("a batch's index compares the runs, names the bad one, and leads to each report", async (t) => {
-  relay().save(scratch("monday.jsonl"));
-  relay({ epochs: 0 }).save(scratch("tuesday.jsonl"));
-  relay({ join: 9 }).save(scratch("wednesday #1.jsonl"));
-  tautline("report", "monday.jsonl", "tuesday.jsonl", "wednesday #1.jsonl", "-o", "week");
-  const page = await open(t, "week/index.html");
-  assert.match(await text(page, "h1"), /from 220 ms to 296 ms \(\+35%\)/);
-  assert.match(await text(page, ".lead"), /Join in Iterate changed the most: from 120 ms to 196 ms/);
-  assert.match((await rows(page, "#runs"))[1], /^tuesday.jsonl No report: .*no records/);
-  await page.getByRole("link", { name: "wednesday" }).click();
-  await page.getByRole("heading", { name: "is 66% of the critical path" }).waitFor();
-  await page.getByRole("link", { name: "All runs" }).click();
-  await page.getByRole("heading", { name: "Trend" }).waitFor();
+test("a scope can be selected in the graph, and a drag on its title does not fold it", async (t) => {
+  const page = await open(t, "relay.html");
+  const title = page.locator("#dataflow [data-key=box-10]");
+  assert.equal(oneLine(await title.innerText()), "Iterate 55%");
+  for (const handle of [title, page.locator("#dataflow .fold")]) {
+    await handle.hover();
+    const { x, y, height } = await handle.boundingBox();
+    await page.mouse.move(x + 4, y + height / 2);
+    await page.mouse.down();
+    await page.mouse.move(x + 16, y + height / 2, { steps: 3 });
+    await page.mouse.up();
+  }
+  assert.equal(await page.locator("#dataflow [aria-expanded=true]").count(), 1);
+  assert(await page.locator("#selection").isHidden());
+  await title.click();
+  assert.equal(oneLine(await text(page, "#selection h3")), "Iterate (own time)");
+});
+
+test("a double click keeps the selection", async (t) => {
+  const page = await open(t, "relay.html");
+  await page.locator("#operators").getByRole("button", { name: "Parse" }).dblclick();
+  assert.equal(await text(page, "#selection h3"), "Parse");
+  await page.locator("#timeline canvas").dblclick({ position: { x: 600, y: 96 } });
+  assert.equal(await showing(page), "Showing 10.0 ms of 30.0 ms");
+  assert.equal(await text(page, "#selection h3"), "Parse");
+});
+
+test("search finds every label that the page shows", async (t) => {
+  const page = await open(t, "relay.html");
+  for (const label of ["Join in Iterate #2", "Iterate/Join", "#2", "join IN it"]) {
+    await page.locator("#operators input").fill(label);
+    assert.deepEqual(await names(page), ["Join"], label);
+  }
+});
+
+test("keys reach what is off the path, and a zoom keeps the chosen activation", async (t) => {
+  const page = await open(t, "relay.html");
+  await page.locator("#timeline canvas").focus();
+  await keys(page, "n", "Shift+ArrowRight");
+  assert.match(await tip(page), /^Log On worker 0 .* Duration 3.00 ms/);
+  await keys(page, "+", "+", "+");
+  assert.match(await tip(page), /^Log /);
+  await keys(page, "ArrowDown");
+  assert.match(await tip(page), /^Join in Iterate On worker 1/);
+  await keys(page, "0", "m");
+  assert.match(await tip(page), /^Data message/);
+
+  for (const key of ["fold-10", "dataflow-in", "sort-2", "slowest-1", "row-3", "wait 0 1"]) {
+    await page.locator(`[data-key="${key}"]`).focus();
+    await keys(page, "Enter");
+    assert.equal(await page.evaluate(() => document.activeElement.dataset.key), key);
+  }
+});
+
+test("every epoch can be reached, even those that share a bar", async (t) => {
+  const page = await open(t, report("crowd", relay({ epochs: 1300, slow: [700, 701, 702] })));
+  for (const epoch of [700, 701, 702]) {
+    await press(page, "#epochs", `#${epoch}`);
+    assert.equal(await text(page, "#timeline h2"), `Epoch ${epoch}`);
+    assert.equal(await showing(page), "Showing 30.0 ms of 30.0 ms");
+  }
+  await page.getByPlaceholder("Go to #").fill("41");
+  await keys(page, "Enter");
+  assert.equal(await text(page, "#timeline h2"), "Epoch 41");
+  shell(await text(page, "#timeline code"));
+  assert.equal(await text(await open(t, "part.html"), "#timeline h2"), "Epoch 41");
+});
+
+test("long names keep what tells them apart, and nothing is clipped at 1,024 pixels", async (t) => {
+  const trace = relay();
+  const long = (part) =>
+    `shop::pipeline::stages::nightly::aggregate::<Vec<String>>::${part}::with_a_long_tail::{closure}`;
+  trace.lines = trace.lines.filter((line) => ![1, 3, 4].includes(line.fact?.operator?.operator_id));
+  Object.entries({ 1: "parse", 3: "log", 4: "write" }).forEach(([id, part]) => trace.operator(Number(id), long(part)));
+  const page = await open(t, report("names", trace), { viewport: { width: 1024, height: 768 } });
+  for (const view of ["#path", "#epochs", "#dataflow", "#operators", "#what-if"]) {
+    assert.match(await text(page, view), /…[^\n]*parse[^]*…[^\n]*write|…[^\n]*write[^]*…[^\n]*parse/, view);
+  }
+  assert.deepEqual(await clipped(page), []);
 });

@@ -1,16 +1,17 @@
-// What the browser tests share: the real binaries, and a real Chromium that notes every complaint.
+// What the browser tests share: the real binaries, and a real browser that notes every complaint.
+// That is Chromium, or Firefox if TEST_BROWSER is `firefox`.
 
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { existsSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { delimiter, join, resolve } from "node:path";
+import { delimiter, dirname, join, resolve } from "node:path";
 import { after } from "node:test";
 import { fileURLToPath, pathToFileURL } from "node:url";
 
-import { chromium } from "playwright-core";
+import { launch } from "./launch.js";
 
-const repository = fileURLToPath(new URL("../..", import.meta.url));
+export const repository = fileURLToPath(new URL("../..", import.meta.url));
 
 /** `tautline`, or one of the examples. */
 export function binary(name) {
@@ -27,20 +28,24 @@ export const scratch = (name) => join(folder, name);
 export const tautline = (...args) =>
   execFileSync(binary("tautline"), args, { cwd: folder, encoding: "utf8", stdio: "pipe", maxBuffer: 1 << 28 });
 
+/** Runs a line as a page prints it, in a shell in that folder, and returns what it printed. */
+export function shell(line) {
+  const env = { ...process.env, PATH: dirname(binary("tautline")) + delimiter + process.env.PATH };
+  return execFileSync("sh", ["-c", line], { cwd: folder, env, encoding: "utf8", stdio: "pipe" });
+}
+
+/** Saves `trace`, and writes its report under the same name. */
+export function report(name, trace, ...flags) {
+  trace.save(scratch(`${name}.jsonl`));
+  tautline("report", `${name}.jsonl`, "-o", `${name}.html`, ...flags);
+  return `${name}.html`;
+}
+
 let browser;
 after(async () => {
   await browser?.close();
   rmSync(folder, { recursive: true });
 });
-
-function launch() {
-  const names = ["chromium", "chromium-browser", "google-chrome"];
-  const onPath = process.env.PATH.split(delimiter).flatMap((path) => names.map((name) => join(path, name)));
-  const executablePath = process.env.CHROMIUM ?? onPath.find(existsSync);
-  assert(executablePath, "put chromium on PATH, or name it in CHROMIUM");
-  const quiet = ["gpu", "quic", "background-networking", "component-update", "sync"];
-  return chromium.launch({ executablePath, args: ["--no-first-run", ...quiet.map((name) => `--disable-${name}`)] });
-}
 
 /**
  * Opens a file of the scratch folder, or a URL, on a laptop's screen. When test `t` ends, it fails
@@ -64,8 +69,22 @@ export async function open(t, place, options = {}) {
     assert.deepEqual(complaints, []);
   });
   await page.goto(url);
+  await page.locator("main").waitFor({ state: "attached" });
   return page;
 }
 
 /** The data that a report holds. */
 export const dataOf = (page) => page.evaluate(() => JSON.parse(document.getElementById("data").textContent));
+
+export const text = (page, selector) => page.locator(selector).first().innerText();
+export const press = (page, scope, name) => page.locator(scope).getByRole("button", { name }).first().click();
+export const oneLine = (words) => words.replace(/\s+/g, " ").trim();
+export const rows = async (page, selector) => (await page.locator(`${selector} tbody tr`).allInnerTexts()).map(oneLine);
+
+/** The elements that scroll sideways, or stick out of the page. */
+export const clipped = (page) =>
+  page.evaluate(() =>
+    [...document.querySelectorAll("html, section, .scrolls, .card, th, td")]
+      .filter((element) => element.clientWidth > 0 && element.scrollWidth > element.clientWidth + 1)
+      .map((element) => `${element.tagName} ${element.closest("[id]")?.id}: ${element.textContent.slice(0, 40)}`),
+  );

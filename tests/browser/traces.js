@@ -53,9 +53,9 @@ class Trace {
 
 /**
  * In each epoch, worker 0 parses for 2 ms and then logs for 3 ms, off the path. Worker 1 joins for
- * 5 ms, or for 25 ms in the slow epoch, and worker 0 then writes for 1 ms. Messages take 1 ms.
+ * 5 ms, or for 25 ms in the slow epochs, and worker 0 then writes for 1 ms. Messages take 1 ms.
  */
-export function relay({ epochs = 20, slow = 13, join = 5, name = "Join", words, shifts } = {}) {
+export function relay({ epochs = 20, slow = [13], join = 5, name = "Join", words, shifts } = {}) {
   const trace = new Trace(shifts);
   if (words) trace.fact("engine", words);
   trace.operator(10, "Iterate", undefined, "scope");
@@ -75,7 +75,7 @@ export function relay({ epochs = 20, slow = 13, join = 5, name = "Join", words, 
     const parsed = trace.work(0, 1, time, 2 * MS);
     time = trace.send(0, 1, parsed, MS);
     trace.work(0, 3, parsed, 3 * MS);
-    time = trace.work(1, 2, time, (trace.epoch === slow ? 25 : join) * MS, 100);
+    time = trace.work(1, 2, time, (slow.includes(trace.epoch) ? 25 : join) * MS, 100);
     time = trace.work(0, 4, trace.send(1, 0, time, MS), MS);
   }
   return trace;

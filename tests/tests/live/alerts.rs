@@ -60,6 +60,28 @@ fn an_alert_fires_and_resolves_with_its_evidence_everywhere() {
 }
 
 #[test]
+fn slack_gets_plain_text() {
+    let (rules, (listener, url)) = (tempfile::NamedTempFile::new().unwrap(), hook());
+    let rule = "[[rule]]\nname = '<!channel> & *all*'\nmeasure = 'epoch_latency'\nabove = '15ms'";
+    std::fs::write(&rules, rule).unwrap();
+    let mut command = live("watch", &["--listen", "127.0.0.1:0", "--slack", &url, "--rules"]);
+    let profiler = Profiler::start(command.arg(rules.path()).env("NO_PROXY", "*"));
+    for mut worker in puppets(&profiler.address()) {
+        worker.run(0..3);
+        worker.finish(5..8);
+    }
+    let expected = [
+        "fired in a stream: Epoch 5 took 30.0 ms; the limit is 15.0 ms.",
+        "resolved in a stream: Epoch 6 took 10.0 ms; the limit is 15.0 ms.",
+    ];
+    for words in expected {
+        let text = format!("&lt;!channel&gt; &amp; *all* {words}");
+        assert_eq!(answer(&listener), serde_json::json!({"text": text, "mrkdwn": false}));
+    }
+    profiler.exits(1);
+}
+
+#[test]
 fn a_webhook_that_never_answers_delays_no_window() {
     let (_deaf, url) = hook();
     let (profiler, address) = listen(&["--webhook", &url]);
@@ -94,12 +116,14 @@ fn a_mistake_is_reported_before_the_program_starts() {
     std::fs::write(folder.path().join("rules.toml"), "[[rule]]\n\nmeasure = \"speed\"\n").unwrap();
     std::fs::write(folder.path().join("sound.toml"), "[[rule]]\nmeasure = 'skew'\nabove = 2")
         .unwrap();
-    let mistakes: [(&[&str], &str); 5] = [
+    let mistakes: [(&[&str], &str); 7] = [
         (&["--rules", "sound.toml", "--alert-log", "sound.toml"], "is an input"),
         (&["--rules", "rules.toml"], "line 3"),
         (&["--max-epoch", "1s", "--webhook", "localhost"], "http://"),
         (&["--max-epoch", "1s", "--alert-log", "absent/log"], "absent/log"),
         (&["--alert-log", "log"], "--rules"),
+        (&["--slack", "http://127.0.0.1:1"], "--rules"),
+        (&["--max-epoch", "1s", "--alertmanager", "localhost"], "--alertmanager must be"),
     ];
     for (flags, words) in mistakes {
         let mut command = tautline(["watch"]);

@@ -4,23 +4,9 @@ use std::io::{Read, Write};
 
 use tautline_logformat::Fact;
 use tautline_logformat::fact::Operator;
-use tautline_tests::eventually;
+use tautline_tests::{eventually, run, tautline};
 
 use crate::support::*;
-
-/// The server's address, and its token.
-fn server(profiler: &Profiler) -> (String, String) {
-    let url = profiler.says("http://");
-    let (address, token) = url.trim_end_matches('/').split_once('/').unwrap();
-    (address.into(), token.into())
-}
-
-fn get(address: &str, path: &str, fields: &str) -> (u16, String) {
-    let request = format!("GET {path} HTTP/1.1\r\nConnection: close\r\n{fields}\r\n\r\n");
-    let mut response = String::new();
-    send(address, request.as_bytes()).read_to_string(&mut response).unwrap();
-    (response[9..12].parse().unwrap(), response.split_once("\r\n\r\n").unwrap().1.into())
-}
 
 #[test]
 fn every_route_needs_the_token_and_the_right_host() {
@@ -73,6 +59,54 @@ fn the_page_of_a_whole_run_has_the_waits_of_its_summary() {
     let waited = &profiler.exits(0).summary["waits"]["by_pair"][0];
     assert_eq!((&waited["waiter"], &waited["cause"]), (&1.into(), &0.into()));
     assert_eq!(whole["waits"][0], serde_json::json!(["1", "0", waited["ns"]]));
+}
+
+#[test]
+fn the_page_and_the_terminal_predict_what_the_command_does() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut command = tautline(["watch", "--listen", "127.0.0.1:0", "-o"]);
+    let profiler = Profiler::start(command.arg(folder.path()).env_remove("TAUTLINE_TOKEN"));
+    let mut workers = puppets(&profiler.address());
+    workers.iter_mut().for_each(|worker| worker.run(0..20));
+    let (address, token) = server(&profiler);
+    let page = |query: &str| {
+        let (_, data) = get(&address, &format!("/{token}/data?{query}"), "Host: localhost");
+        data.parse::<serde_json::Value>().unwrap()["page"].take()
+    };
+    let whole =
+        eventually("all windows are shown", || Some(page("")).filter(|it| it["windows"] == 20));
+    let part = page(&format!("until={}&span={}", 99 * MS, 50 * MS));
+    let said = profiler.says("With operator 1 twice as fast, the latest stretch would take ");
+    workers.into_iter().for_each(|mut worker| worker.writer.goodbye().unwrap());
+    profiler.0.finish().exits(0);
+
+    let predicted = |factor: &str, range: &str| {
+        let mut command = tautline(["what-if", "--format", "json", "--epoch-range", range]);
+        run(command.args(["--speedup", &format!("1={factor}")]).arg(folder.path())).json()
+    };
+    for (page, range) in [(&whole, "0..19"), (&part, "5..9")] {
+        assert_eq!(page["doubling"]["predicted_ns"], predicted("2", range)["predicted_ns"]);
+        assert_eq!(page["curves"][0]["points"][2][1], predicted("4", range)["predicted_ns"]);
+    }
+    let ms = whole["doubling"]["predicted_ns"].as_f64().unwrap() / 1e6;
+    assert!(ms < 199.0 && said.starts_with(&format!("{ms:.0} ms instead of 199 ms")), "{said}");
+}
+
+#[test]
+fn a_bottleneck_that_moves_is_named_after_two_seconds() {
+    let (profiler, port) = Profiler::listen(&[]);
+    let mut workers = puppets(&port);
+    workers.iter_mut().for_each(|worker| worker.run(0..800));
+    workers[1].operator = 7;
+    workers.iter_mut().for_each(|worker| worker.run(800..1000));
+    let (address, token) = server(&profiler);
+    let data = eventually("all windows are shown", || {
+        let (_, data) = get(&address, &format!("/{token}/data"), "Host: localhost");
+        data.parse::<serde_json::Value>().ok().filter(|it| it["page"]["windows"] == 1000)
+    });
+    assert_ne!(data["page"]["operators"][0]["id"], "7");
+    let moved = data["moved"].as_str().unwrap();
+    assert!(moved.starts_with("In the last 2.00 s, operator 7 is "), "{moved}");
 }
 
 #[test]

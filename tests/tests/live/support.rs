@@ -1,6 +1,6 @@
 //! A profiler whose output can be read while it runs, and things to connect to it.
 
-use std::io::Write;
+use std::io::{Read, Write};
 use std::net::TcpStream;
 use std::path::Path;
 use std::process::Command;
@@ -153,6 +153,8 @@ pub struct Puppet {
     worker: u64,
     /// How far its clock is ahead.
     pub ahead: u64,
+    /// The operator that it runs. At first that has the worker's number.
+    pub operator: u64,
     pub writer: Writer<TcpStream>,
 }
 
@@ -161,7 +163,8 @@ impl Puppet {
         let mut header = Header::new(worker, 2);
         header.run = "ours".into();
         change(&mut header);
-        Self { worker, ahead: 0, writer: Writer::new(send(address, b""), &header).unwrap() }
+        let writer = Writer::new(send(address, b""), &header).unwrap();
+        Self { worker, ahead: 0, operator: worker, writer }
     }
 
     /// Each epoch takes 10 ms. Worker 0 works for 4, and sends to worker 1, which works for 5.
@@ -170,7 +173,7 @@ impl Puppet {
             let at = |ms, activity, event| {
                 Event::new(self.ahead + (epoch * 10 + ms) * MS, activity, event).with_epoch(epoch)
             };
-            let work = |ms, event| at(ms, Processing, event).with_operator_id(self.worker);
+            let work = |ms, event| at(ms, Processing, event).with_operator_id(self.operator);
             let message = |ms, event| {
                 at(ms, DataMessage, event)
                     .with_remote_worker(1 - self.worker)
@@ -193,4 +196,18 @@ impl Puppet {
 
 pub fn puppets(address: &str) -> [Puppet; 2] {
     [0, 1].map(|worker| Puppet::connect(address, worker, |_| {}))
+}
+
+/// The server's address, and its token.
+pub fn server(profiler: &Profiler) -> (String, String) {
+    let url = profiler.says("http://");
+    let (address, token) = url.trim_end_matches('/').split_once('/').unwrap();
+    (address.into(), token.into())
+}
+
+pub fn get(address: &str, path: &str, fields: &str) -> (u16, String) {
+    let request = format!("GET {path} HTTP/1.1\r\nConnection: close\r\n{fields}\r\n\r\n");
+    let mut response = String::new();
+    send(address, request.as_bytes()).read_to_string(&mut response).unwrap();
+    (response[9..12].parse().unwrap(), response.split_once("\r\n\r\n").unwrap().1.into())
 }
