@@ -17,6 +17,8 @@ pub const HOW_TO_ATTACH: &str = "Add this line to it, before it builds a dataflo
 
     timely::execute_from_args(std::env::args(), |worker| {
         tautline_timely::attach(worker); // <- this one
+
+That is for timely 0.32. On 0.12 or 0.25 to 0.31, use `tautline_recorder::attach!(worker, \"0.31\");`.
 ";
 
 /// The command for `words`, with the adapter pointed at `destination`.
