@@ -57,7 +57,9 @@ def predictions(release: str, tautline: str, repeats: int) -> None:
         answer = subprocess.check_output([tautline, *question, "--format", "json"])
         return float(json.loads(answer)[field]) / 1e9
 
-    print("| Job | Change | Recorded | Predicted | Rerun | Error |\n|---|---|---|---|---|---|")
+    print(
+        "| Job | Change | Recorded | Predicted | Rerun | Error |\n|---|---|---|---|---|---|"
+    )
     errors = []
     for job, changes in JOBS.items():
         with tempfile.TemporaryDirectory() as scratch:
@@ -65,21 +67,38 @@ def predictions(release: str, tautline: str, repeats: int) -> None:
             recorded = median(record(run, job) for run in runs)
             for index, (flag, change, uncovers) in enumerate(changes):
                 questions = (["what-if", run, *flag.split()] for run in runs)
-                predicted = median(ask(question, "predicted_ns") for question in questions)
-                rerun = median(record(f"{run}-{index}", f"{job} {change}") for run in runs)
+                predicted = median(
+                    ask(question, "predicted_ns") for question in questions
+                )
+                rerun = median(
+                    record(f"{run}-{index}", f"{job} {change}") for run in runs
+                )
                 errors.append(100 * abs(predicted - rerun) / recorded)
                 note = ", new backpressure" if uncovers else ""
-                times = " | ".join(f"{time:.2f} s" for time in (recorded, predicted, rerun))
-                print(f"| `{job}` | `{flag}`{note} | {times} | {errors[-1]:.1f} |", flush=True)
+                times = " | ".join(
+                    f"{time:.2f} s" for time in (recorded, predicted, rerun)
+                )
+                print(
+                    f"| `{job}` | `{flag}`{note} | {times} | {errors[-1]:.1f} |",
+                    flush=True,
+                )
     print(f"\nError in points: median {median(errors):.1f}, worst {max(errors):.1f}")
 
 
 def overhead(release: str, records: int, repeats: int) -> None:
     job = f"records={records} bytes=16"
-    seconds: dict[str, list[float]] = {"No agent": [], "TAUTLINE unset": [], "Recording": []}
+    seconds: dict[str, list[float]] = {
+        "No agent": [],
+        "TAUTLINE unset": [],
+        "Recording": [],
+    }
     for _ in range(repeats):
         with tempfile.TemporaryDirectory() as folder:
-            settings = [{"AGENT": ""}, {"TAUTLINE": ""}, {"TAUTLINE": f"record:{folder}"}]
+            settings = [
+                {"AGENT": ""},
+                {"TAUTLINE": ""},
+                {"TAUTLINE": f"record:{folder}"},
+            ]
             for times, setting in zip(seconds.values(), settings, strict=True):
                 times.append(run_orders(release, job, **setting))
     print("| | CPU time | Range | Added |\n|---|---|---|---|")
@@ -93,7 +112,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("benchmark", choices=["predictions", "overhead"])
     parser.add_argument("--release", default="2.3.0")
-    parser.add_argument("--repeats", type=int, default=3, help="runs behind each figure")
+    parser.add_argument(
+        "--repeats", type=int, default=3, help="runs behind each figure"
+    )
     parser.add_argument("--records", type=int, default=30_000_000, help="for overhead")
     parser.add_argument("--tautline", default=str(ROOT / "target/release/tautline"))
     options = parser.parse_args()

@@ -13,7 +13,6 @@ import {
   press,
   report,
   rows,
-  scratch,
   shell,
   tautline,
   text,
