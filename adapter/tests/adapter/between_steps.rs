@@ -23,6 +23,15 @@ fn idle_steps_become_waiting_whether_they_park_or_spin() {
     }
 }
 
+/// A wait after such a step would lead the path to whoever sent a message during it.
+#[test]
+fn a_long_step_is_followed_by_no_wait() {
+    let run = record(1, |worker| Exchanger::doing(worker, || compute(30)).run(worker, 5));
+    assert_clean(&run);
+    let waits = run[0].events.iter().filter(|event| event.activity_type == Waiting);
+    assert_eq!(waits.filter(|event| (1..4).contains(&event.epoch)).count(), 0);
+}
+
 #[test]
 fn a_source_that_only_polls_is_waiting() {
     let run = record(1, |worker| {

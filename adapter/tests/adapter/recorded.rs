@@ -64,11 +64,13 @@ impl Recorded {
         all
     }
 
+    /// An operator is stated again once its line is known, and the later statement counts.
     pub fn operators(&self) -> impl Iterator<Item = &Operator> {
-        self.facts.iter().filter_map(|fact| match fact {
-            Fact::Operator(operator) => Some(operator),
+        let stated = self.facts.iter().filter_map(|fact| match fact {
+            Fact::Operator(operator) => Some((operator.operator_id, operator)),
             _ => None,
-        })
+        });
+        stated.collect::<std::collections::BTreeMap<_, _>>().into_values()
     }
 
     pub fn operator(&self, name: &str) -> &Operator {

@@ -29,9 +29,9 @@ pub struct Interval {
     pub confidence: Option<f64>,
 }
 
-/// A side's figure: for each part the mean of the faster half of the runs, summed.
+/// A side's figure: for each part the mean of the fastest third of the runs, summed.
 pub fn figure(runs: &[&Parts]) -> f64 {
-    let (mut values, faster) = (Vec::new(), runs.len().div_ceil(2));
+    let (mut values, faster) = (Vec::new(), runs.len().div_ceil(3));
     let part = |index: usize| {
         values.clear();
         values.extend(runs.iter().map(|run| run[index]));

@@ -81,7 +81,7 @@ fn examine<'a>(
     } else if is_held && never_shrinks && has_trend && readers.iter().any(rereads_history) {
         format!(
             "Its merges cancel nothing, so it has grown to {}.",
-            counted(arrangement.records, "update")
+            counted(arrangement.peak_records, "update")
         )
     } else {
         return None;
@@ -90,7 +90,7 @@ fn examine<'a>(
     readers.dedup();
     let mut savings = Savings::new(profile);
     // If history had piled up before the recording began, no epoch shows the cost without it.
-    if has_trend && arrangement.records <= arrangement.added.saturating_mul(2) {
+    if has_trend && arrangement.peak_records <= arrangement.added.saturating_mul(2) {
         let records = trend.after_first.operator(id).records_in as f64;
         for &reader in &readers {
             let healthy_ns = cost(reader, trend.early) * records;

@@ -37,19 +37,43 @@ pub struct Arrangement {
     pub added: u64,
     /// Updates that went through merges.
     pub merged: u64,
-    /// The most batches, and the most handles on its trace, that one worker had at that sample.
+    /// The most batches, and the most handles on its trace, that one worker had at its largest.
+    /// Later samples would mislead, since a program drops its handles when it ends.
     #[serde(skip)]
     pub batches: u64,
     #[serde(skip)]
     pub handles: u64,
-    /// Updates that the merges cancelled or summed away.
+    /// Updates that the merges had cancelled or summed away by then.
     #[serde(skip)]
     pub cancelled: u64,
     /// Its size over time, thinned evenly.
     #[serde(skip)]
     pub sizes: Vec<(u64, u64)>,
     #[serde(skip)]
-    by_worker: BTreeMap<u64, sample::Arrangement>,
+    by_worker: BTreeMap<u64, Shard>,
+}
+
+/// One worker's part of an arrangement.
+#[derive(Clone, Default)]
+struct Shard {
+    latest: sample::Arrangement,
+    cancelled: u64,
+    /// The sample in which it was largest, with all that was cancelled up to then.
+    largest: sample::Arrangement,
+}
+
+impl Shard {
+    fn add(&mut self, part: &sample::Arrangement) {
+        self.cancelled = self.cancelled.saturating_add(part.cancelled);
+        if part.records >= self.largest.records {
+            self.largest = part.clone();
+            self.largest.cancelled = self.cancelled;
+            // The program may have ended, and dropped its handle, since the sample before.
+            self.largest.handles = part.handles.max(self.latest.handles);
+            self.largest.batches = part.batches.max(self.latest.batches);
+        }
+        self.latest = part.clone();
+    }
 }
 
 #[derive(Clone, Default)]
@@ -72,7 +96,6 @@ impl Samples {
                 let sum = self.arrangements.entry(part.operator_id).or_default();
                 add(&mut sum.added, part.added);
                 add(&mut sum.merged, part.merged);
-                add(&mut sum.cancelled, part.cancelled);
                 // A trace that is dropped, as all are in the end, keeps its last size here.
                 if part.records > 0 {
                     sum.resize(sample.timestamp, sample.local_worker, part);
@@ -84,9 +107,10 @@ impl Samples {
 
     pub fn finish(mut self) -> (BTreeMap<u64, Processor>, BTreeMap<u64, Arrangement>) {
         for sum in self.arrangements.values_mut() {
-            for part in std::mem::take(&mut sum.by_worker).into_values() {
-                sum.batches = sum.batches.max(part.batches);
-                sum.handles = sum.handles.max(part.handles);
+            for Shard { largest, .. } in std::mem::take(&mut sum.by_worker).into_values() {
+                sum.batches = sum.batches.max(largest.batches);
+                sum.handles = sum.handles.max(largest.handles);
+                sum.cancelled = sum.cancelled.saturating_add(largest.cancelled);
             }
         }
         (self.processors, self.arrangements)
@@ -95,7 +119,9 @@ impl Samples {
 
 impl Arrangement {
     fn resize(&mut self, time: u64, worker: u64, part: &sample::Arrangement) {
-        let before = self.by_worker.insert(worker, part.clone()).map_or(0, |it| it.records);
+        let shard = self.by_worker.entry(worker).or_default();
+        let before = shard.latest.records;
+        shard.add(part);
         self.records = self.records.saturating_sub(before).saturating_add(part.records);
         self.peak_records = self.peak_records.max(self.records);
         self.sizes.push((time, self.records));

@@ -165,7 +165,8 @@ impl Audience {
             self.status_shown = Instant::now();
             self.terminal.tick();
             self.status.follow(std::mem::take(&mut self.recent), &catalog);
-            let dashboard = self.dashboard.as_ref().filter(|_| stall.is_none());
+            let is_advancing = stall.is_none() || self.status.leader().is_some();
+            let dashboard = self.dashboard.as_ref().filter(|_| is_advancing);
             self.status.set_streams(health, &catalog, stall);
             if self.lines.is_none() {
                 self.status.gain = dashboard.and_then(|dashboard| dashboard.gain());

@@ -1,6 +1,6 @@
 use serde_json::{Value, json};
 use tautline_logformat::ActivityType;
-use tautline_logformat::ProblemKind::{DroppedRecords, Truncated, UnknownEvent, UnmatchedStart};
+use tautline_logformat::ProblemKind::{BadEvent, DroppedRecords, Truncated, UnknownEvent, UnmatchedStart};
 
 use crate::common::*;
 use crate::view::View;
@@ -91,7 +91,7 @@ fn the_driver_relays_between_stages_and_a_queued_task_follows_its_slot() {
     assert_eq!(view.workers(), ["driver", "executor 1 slot 0", "executor 1 slot 1"]);
     assert_eq!(view.work(1), [(14, 30, "Stage 0 (count)"), (32, 60, "Stage 0 (count)")]);
     let driver = [
-        (0, 10, "(driver)"),
+        (0, 10, "start-up"),
         (10, 14, "scheduling"),
         (63, 68, "scheduling"),
         (92, 95, "scheduling"),
@@ -177,7 +177,7 @@ fn streaming_batches_are_epochs_with_named_phases() {
         }));
     }
     let view = log.view(400);
-    assert_mentions(read_bytes(log.text(400).replace("Z\"", "+05:30\"")).unwrap_err(), &["UTC"]);
+    assert_mentions(bad_event(log.text(400).replace("Z\"", "+05:30\"")), &["UTC"]);
     assert_eq!(view.epochs(), ["batch 0", "batch 1"]);
     assert_eq!(view.work(0)[1..3], [(100, 125, "latestOffset"), (125, 130, "addBatch")]);
     assert!(view.waits(0).contains(&(160, 300)));
@@ -234,19 +234,19 @@ fn a_log_in_progress_gives_what_it_has() {
     }
 }
 
+/// What is said about the first bad event of a log that opens in spite of it.
+fn bad_event(text: String) -> String {
+    let mut problems = read_bytes(text).unwrap().problems.into_iter();
+    problems.find(|problem| problem.kind == BadEvent).unwrap().message
+}
+
 #[test]
-fn a_bad_line_or_a_second_application_is_refused() {
+fn a_bad_line_is_counted_and_a_second_application_is_refused() {
     let text = two_stages().text(100);
-    assert_mentions(
-        read_bytes(text.replace("\"Job ID\":0", "\"Job ID\":")).unwrap_err(),
-        &["line 2"],
-    );
-    assert_mentions(read_bytes(text.replace('\n', "\r")).unwrap_err(), &["line 1", "trailing"]);
+    assert_mentions(bad_event(text.replace("\"Job ID\":0", "\"Job ID\":")), &["Line 2", "skipped"]);
+    assert_mentions(bad_event(text.replace("10000}", "10000.5}")), &["Line 1", "whole number"]);
+    assert_mentions(read_bytes(text.replace('\n', "\r")).unwrap_err(), &["Line 1", "trailing"]);
     assert_mentions(read_bytes(text.repeat(2)).unwrap_err(), &["line 11", "second application"]);
-    assert_mentions(
-        read_bytes(text.replace("10000}", "10000.5}")).unwrap_err(),
-        &["line 1", "whole number"],
-    );
     assert_eq!(
         read_bytes(text.replace(":1596020210000", ":\"1596020210000\"")).unwrap(),
         read_bytes(text).unwrap()

@@ -132,6 +132,8 @@ impl<M: MainLogger> Loggers<M> {
     }
 
     fn main_action(&self, index: usize, time: &Duration, buffer: &mut M::Buffer, fillers: usize) {
+        // A buffer that is not full is being flushed, so its step is about to end anyway.
+        let is_full = buffer.entries().is_some_and(|all| all.len() > M::fillers());
         let latest = buffer.entries().map_or(Latest::None, |all| self.collect(index, all, fillers));
         self.is_sentinel_last.set(false);
         if self.shared.is_busy.get() {
@@ -143,7 +145,7 @@ impl<M: MainLogger> Loggers<M> {
             Latest::Channel | Latest::Operator | Latest::Dataflow => self.building(index, latest),
             Latest::Park => self.hand_over(Some(index), *time, true),
             Latest::Other
-                if !was_armed && self.shared.with(|it| it.is_overdue(*time)) == Some(true) =>
+                if is_full && !was_armed && self.shared.with(|it| it.is_overdue(*time)) == Some(true) =>
             {
                 self.hand_over(Some(index), *time, false);
                 self.stay_armed(index);

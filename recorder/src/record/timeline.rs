@@ -157,7 +157,10 @@ impl Timeline {
     #[inline]
     pub fn end(&mut self, round: &Round, plan: &Plan, clock: impl FnOnce() -> u64) {
         if self.stopped.is_some() {
-            self.end_dataflow(clock());
+            // What is left of a step that comes in parts may be empty, and must not read as idle.
+            if round.whole {
+                self.end_dataflow(clock());
+            }
         } else if !plan.works
             && plan.state.idle
             && (plan.state.parked || plan.step_start < round.end)
@@ -166,7 +169,8 @@ impl Timeline {
             self.switch(Some(IDLE));
         }
         self.advance(round.end);
-        self.state = WorkerState { stepping: !self.open.is_empty(), ..plan.state };
+        let stepping = !self.open.is_empty() || self.stopped.is_some();
+        self.state = WorkerState { stepping, ..plan.state };
     }
 
     /// Keeps up with a round that nobody reads.
@@ -206,12 +210,13 @@ impl Timeline {
             self.activity(false, activity);
         }
         self.open.clear();
-        self.between = None;
+        (self.between, self.stopped) = (None, None);
         self.state = WorkerState::default();
     }
 
     fn open_activities(&self) -> Vec<Activity> {
-        let activations = self.open.iter().map(|&operator| (Processing, Some(operator)));
+        let operators = self.stopped.iter().chain(&self.open);
+        let activations = operators.map(|&operator| (Processing, Some(operator)));
         self.between.into_iter().chain(activations).collect()
     }
 

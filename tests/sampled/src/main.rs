@@ -10,6 +10,7 @@ use timely::dataflow::operators::{Input, Inspect, Probe};
 
 /// A fixed amount of arithmetic, which slows down on a busy machine as real work does. It is a
 /// macro so that its time belongs to the line that uses it.
+#[collapse_debuginfo(yes)]
 macro_rules! spend {
     ($microseconds:expr, $seed:expr) => {{
         let (mut steps, mut state) = (600 * $microseconds, black_box::<u64>($seed));

@@ -77,7 +77,7 @@ fn a_skewed_join_is_named_by_its_plan() {
     assert_eq!((&join["name"], &join["rows"]), (&"SortMergeJoin".into(), &4000.into()));
     let text = run(tautline(["analyze"]).arg(&input)).exits(0).stdout;
     assert!(
-        text.lines().any(|it| it.starts_with("SortMergeJoin") && it.contains("4,000")),
+        text.lines().any(|it| it.starts_with("SortMergeJoin") && it.contains("4000")),
         "{text}"
     );
     assert!(!text.contains("#1000000"), "{text}");

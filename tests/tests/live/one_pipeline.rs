@@ -204,7 +204,7 @@ fn input_on_an_exact_schedule_is_not_hurried_by_faster_work() {
 }
 
 #[test]
-fn a_worker_that_starts_late_is_named_live_too() {
+fn a_late_start_is_not_taken_for_waiting_live_either() {
     let folder = tempfile::tempdir().unwrap();
     let (profiler, address) = Profiler::listen(&["-o", folder.path().to_str().unwrap()]);
     for (worker, start) in [(0, 0), (1, 900 * MS)] {
@@ -220,7 +220,7 @@ fn a_worker_that_starts_late_is_named_live_too() {
     }
     let (live, saved) = (profiler.exits(0).summary, analyze(folder.path(), &[]));
     assert_eq!(live["headline"], saved["headline"]);
-    assert!(live["headline"].as_str().unwrap().contains("start"), "{}", live["headline"]);
+    assert!(live["headline"].as_str().unwrap().starts_with("operator 1"), "{}", live["headline"]);
 }
 
 #[test]

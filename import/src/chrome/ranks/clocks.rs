@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use tautline_logformat::ProblemKind;
 
+use super::matching::END_SPREAD;
 use super::parts::{Series, Shape};
 use crate::chrome::file::File;
 use crate::tally::Tally;
@@ -53,6 +54,9 @@ pub fn align(files: &mut [File], series: &[Series], tally: &mut Tally) {
 }
 
 fn shift(pairs: &[Pair], on_gpu: bool) -> Option<i128> {
+    if end_together(pairs) {
+        return None;
+    }
     let differences = || pairs.iter().map(|[reference, own]| reference.1 - own.1);
     let shift = median(differences().collect())?;
     let spread = median(differences().map(|difference| (difference - shift).abs()).collect())?;
@@ -64,6 +68,18 @@ fn shift(pairs: &[Pair], on_gpu: bool) -> Option<i128> {
     let mends_the_order = overlapping(shift) > overlapping(0).max(pairs.len() / 2);
     let is_evident = on_gpu && pairs.len() >= 3 && shift.abs() > LEAST_SHIFT;
     (is_steady && (mends_the_order || is_evident)).then_some(shift)
+}
+
+/// Whether the clocks agree as they are. The ranks' profilers may have begun a step apart, which
+/// looks like a steady shift if the collectives are paired by their order.
+fn end_together(pairs: &[Pair]) -> bool {
+    let mut ends: Vec<_> = pairs.iter().map(|[reference, _]| reference.1).collect();
+    ends.sort_unstable();
+    let is_met = |[_, own]: &&Pair| {
+        let nearest = ends.get(ends.partition_point(|&end| end < own.1 - END_SPREAD));
+        nearest.is_some_and(|&end| end <= own.1 + END_SPREAD)
+    };
+    2 * pairs.iter().filter(is_met).count() >= pairs.len()
 }
 
 fn median(mut values: Vec<i128>) -> Option<i128> {

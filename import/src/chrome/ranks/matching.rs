@@ -14,7 +14,7 @@ use crate::tally::Tally;
 /// How far two ranks' clocks may still be apart once they are aligned.
 const CLOCK_ERROR: i128 = 1_000_000;
 /// How far apart the shortest kernels of one collective may end.
-const END_SPREAD: i128 = 100_000;
+pub const END_SPREAD: i128 = 100_000;
 
 pub struct Collective {
     /// Whether no rank could finish before all had come.
