@@ -121,7 +121,9 @@ fn a_recording_leads_from_the_headline_to_the_line_and_its_gain() {
         analysis["duration_ns"].as_f64().unwrap() - predicted("--speedup-function", "parse=2");
     assert!((gain / functions[1] - 0.5).abs() < 0.1, "{gain} of {functions:?}");
     let by_id = predicted("--speedup", &format!("{}=2", loaded["id"]));
-    assert_eq!(predicted("--speedup", &format!("src/main.rs:{built}=2")), by_id);
+    // The line also stands for the input that it reads, which takes a few microseconds.
+    let by_line = predicted("--speedup", &format!("src/main.rs:{built}=2"));
+    assert!((0.99 * by_id..=by_id).contains(&by_line), "{by_line} against {by_id}");
     what_if("--speedup", "main.rs:1=2").refuses(&["no operator was built at main.rs:1", &label]);
     what_if("--speedup-function", "pars=2").refuses(&["no sampled function", "sampled::parse"]);
 

@@ -1,7 +1,7 @@
 //! How much a figure changed between two sets of runs, with an interval from a permutation test.
 //!
 //! Other load only ever adds time, and mostly for a part of a run. So a side's figure is taken from
-//! its faster runs, batch of epochs by batch. A change is in the interval if, with that change
+//! its fastest run, batch of epochs by batch. A change is in the interval if, with that change
 //! undone, the two sides differ no more than a random split of all the runs would. That needs no
 //! assumption about how the noise is distributed.
 
@@ -29,16 +29,10 @@ pub struct Interval {
     pub confidence: Option<f64>,
 }
 
-/// A side's figure: for each part the mean of the fastest third of the runs, summed.
+/// A side's figure: for each part that of the fastest run, summed.
 pub fn figure(runs: &[&Parts]) -> f64 {
-    let (mut values, faster) = (Vec::new(), runs.len().div_ceil(3));
-    let part = |index: usize| {
-        values.clear();
-        values.extend(runs.iter().map(|run| run[index]));
-        values.sort_unstable_by(f64::total_cmp);
-        values[..faster].iter().sum::<f64>() / faster as f64
-    };
-    (0..runs[0].len()).map(part).sum::<f64>().max(1.0)
+    let fastest = |part: usize| runs.iter().map(|run| run[part]).fold(f64::INFINITY, f64::min);
+    (0..runs[0].len()).map(fastest).sum::<f64>().max(1.0)
 }
 
 impl Interval {

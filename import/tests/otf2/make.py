@@ -8,9 +8,16 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import otf2
+from otf2.definition_writer import DefinitionWriter
 from otf2.enums import CollectiveOp, GroupType, Paradigm
 
 ZERO = 3 * 10**16
+
+# The library's InterComm inherits the fields of Comm, which its writer does not take.
+write_inter_comm = DefinitionWriter.write_inter_comm
+DefinitionWriter.write_inter_comm = lambda writer, ref, name, *fields: write_inter_comm(
+    writer, ref, name, *fields[-4:]
+)
 
 
 @contextmanager
@@ -48,7 +55,7 @@ def archive(name, between_groups=False):
         world, pair = comm("world", [0, 1, 2]), comm("reversed pair", [2, 1])
         if between_groups:
             first = comm("first", [0]).group
-            pair = defs.inter_comm("first and pair", groupA=first, groupB=pair.group)
+            pair = defs.inter_comm("both", first, groupA=first, groupB=pair.group)
         yield call, world, pair
 
 

@@ -25,6 +25,8 @@ const LATEST: u64 = u64::MAX / 4;
 /// can start at any graph, and takes everything before that graph to be as it was recorded.
 pub struct Replay {
     scenario: Scenario,
+    /// What was recorded before this time stays as it was.
+    since: u64,
     /// The replayed time of each lane's last node.
     lanes: Vec<u64>,
     /// By sender and recorded time of the send.
@@ -45,6 +47,7 @@ impl Replay {
         let (lanes, in_flight, paths) = Default::default();
         Self {
             scenario,
+            since: 0,
             lanes,
             in_flight,
             last_close: None,
@@ -52,6 +55,12 @@ impl Replay {
             latest: [0; 2],
             paths,
         }
+    }
+
+    /// Has the changes apply only from `start_ns` on, as if the run began there.
+    #[doc(hidden)]
+    pub fn since(self, start_ns: u64) -> Self {
+        Self { since: start_ns, ..self }
     }
 
     /// Replays the graph that follows the previous one, and returns each window's predicted length.
@@ -125,12 +134,13 @@ impl Replay {
     fn replay_window(&self, graph: &Graph, window: usize, scales: &Scales, timing: &mut Timing) {
         let (moved, scales) = (&scales.moved, &scales.current);
         // What lies before the analysed part of the run stays as it was.
+        let origin = graph.origin.max(self.since);
         let scaled = |start: u64, end: u64, label: u32| {
             let scale = scales[label as usize];
             if scale == 1.0 {
                 return end - start;
             }
-            let from = start.max(graph.origin).min(end);
+            let from = start.max(origin).min(end);
             from - start + (((end - from) as f64 * scale + 0.5) as u64).min(LATEST)
         };
         for stretch in graph.stretches(window) {

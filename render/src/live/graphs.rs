@@ -58,7 +58,8 @@ impl Replayable {
 
     /// Its length under `scenario`.
     pub fn replay(&self, scenario: &Scenario) -> u64 {
-        let (mut replay, mut length_ns) = (Replay::new(scenario.clone()), 0);
+        let mut replay = Replay::new(scenario.clone()).since(self.times.start);
+        let mut length_ns = 0;
         for graph in &self.graphs {
             let windows = graph.windows().zip(replay.windows(graph));
             let own = windows.filter(|((_, start_ns, _), _)| self.times.contains(start_ns));
