@@ -66,6 +66,6 @@ test("the diff's tables can be read at 820 pixels", async (t) => {
   const page = await open(t, "diff.htm", { viewport: { width: 820, height: 768 } });
   assert.deepEqual(await clipped(page), []);
   const name = page.locator("tr", { hasText: "LeastLabel" }).locator("> :first-child");
-  assert.equal(oneLine(await name.innerText()), "LeastLabel in Iterative");
+  assert.equal(oneLine(await name.innerText()), "LeastLabel in Iterate");
   assert((await name.boundingBox()).height < 60, "a name takes two lines at most");
 });

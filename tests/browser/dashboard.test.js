@@ -78,7 +78,11 @@ test("a profiler that does not answer is not shown as live", async (t) => {
 });
 
 test("the list of alerts holds still under the pointer, and says what it leaves out", async (t) => {
-  const { page } = await watch(t, "--max-activation", "1ns", "--max-flight", "20us", "--", ...endless("relay"), "-w2");
+  // One more of these rules fires in every fourth epoch.
+  const rule = (_, index) =>
+    `[[rule]]\nname = "${index}"\nmeasure = "epoch_latency"\nabove = "1ns"\nfor = ${1 + 4 * index}\n`;
+  writeFileSync(scratch("many.toml"), Array.from({ length: 1000 }, rule).join(""));
+  const { page } = await watch(t, "--rules", scratch("many.toml"), "--", ...endless("relay"), "-w2");
   await page.locator("#alerts summary").click();
   await page.locator("#alerts li").first().hover();
   const [list, summary] = [await text(page, "#alerts ul"), await text(page, "#alerts summary")];

@@ -4,7 +4,7 @@ import { tautline } from "./support.js";
 
 /**
  * Every activation of `input`, with its times from the start of the run. `own` is its length without
- * the activities nested in it.
+ * the activities nested in it. What an operator starts directly inside itself is part of its activation.
  */
 export function activations(input) {
   const lines = tautline("export", input, "--to", "jsonl", "-o", "-").trim().split("\n");
@@ -22,7 +22,10 @@ export function activations(input) {
     if (open.length) open.at(-1).own += time - since;
     if (event_type === "Start") open.push({ worker: String(local_worker), type, operator, start: time, own: 0 });
     const ended = event_type === "End" ? open.findLastIndex((it) => it.type === type && it.operator === operator) : -1;
-    if (ended >= 0) all.push({ ...open.splice(ended, 1)[0], end: time });
+    if (ended < 0) continue;
+    const [activity] = open.splice(ended, 1);
+    if (operator && open[ended - 1]?.operator === operator) open[ended - 1].own += activity.own;
+    else all.push({ ...activity, end: time });
   }
   return all;
 }

@@ -4,19 +4,7 @@ import assert from "node:assert/strict";
 import { before, test } from "node:test";
 
 import { isFirefox } from "./launch.js";
-import {
-  binary,
-  clipped,
-  dataOf,
-  oneLine,
-  open,
-  press,
-  report,
-  rows,
-  shell,
-  tautline,
-  text,
-} from "./support.js";
+import { binary, clipped, dataOf, oneLine, open, press, report, rows, shell, tautline, text } from "./support.js";
 import { MS, chain, relay } from "./traces.js";
 
 const names = async (page) =>

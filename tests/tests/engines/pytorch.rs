@@ -34,10 +34,9 @@ fn a_real_job_on_gloo_has_its_slow_loader_named() {
     assert!(top(&analysis).0.starts_with("enumerate(DataLoader)"), "{}", analysis["headline"]);
     let title = "The other ranks wait for rank 1, which is slow in data loading";
     assert_eq!((&analysis["findings"][0]["title"], kinds(&analysis, "problems")), (&json!(title), vec![]));
-    assert!((gain(&analysis, 0) - RERUN_GAIN).abs() <= 10.0, "{}", analysis["findings"][0]);
+    let rerun_gain = 100.0 * (1.0 - 172.0 / 520.0);
+    assert!((gain(&analysis, 0) - rerun_gain).abs() <= 10.0, "{}", analysis["findings"][0]);
 }
-
-const RERUN_GAIN: f64 = 0.0;
 
 #[test]
 fn one_launch_of_a_graph_starts_kernels_on_several_streams() {
