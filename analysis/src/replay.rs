@@ -16,6 +16,8 @@ pub struct Replay {
     /// Whether the input was held to its schedule.
     pub paced: bool,
     pub only_spreads: bool,
+    /// Whether the number of workers changes, so that the recorded workers mean nothing any more.
+    pub resizes: bool,
     pub prediction: Prediction,
     /// The replayed windows' lengths.
     pub windows: Spread,
@@ -32,7 +34,9 @@ impl Replay {
         let only_spreads =
             changes.iter().all(|(parts, _)| matches!(parts[..], [Change::Spread(..)]));
         let (changes, words): (Vec<_>, _) = changes.into_iter().unzip();
-        let Scaling { changes, assumptions } = Scaling::of(profile, changes.concat())?;
+        let changes = changes.concat();
+        let resizes = changes.iter().any(|change| matches!(change, Change::Workers(_)));
+        let Scaling { changes, assumptions } = Scaling::of(profile, changes)?;
         let mut scenario = findings::scenario(profile, changes);
         let (paced, mut windows) = (paced.unwrap_or(scenario.paced), Spread::default());
         (scenario.paced, scenario.find_path) = (paced, true);
@@ -43,6 +47,6 @@ impl Replay {
             Ok(())
         })?;
         let prediction = summary.predictions.pop().context("the replay gave no result")?;
-        Ok(Self { changes: words, assumptions, paced, only_spreads, prediction, windows })
+        Ok(Self { changes: words, assumptions, paced, only_spreads, resizes, prediction, windows })
     }
 }

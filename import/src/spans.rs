@@ -94,7 +94,12 @@ impl SpanTrace {
     }
 
     /// Names an operator whose id is its index among the operators, and returns that id.
-    pub fn add_operator(&mut self, name: impl Into<String>, role: Role, parent: Option<u64>) -> u64 {
+    pub fn add_operator(
+        &mut self,
+        name: impl Into<String>,
+        role: Role,
+        parent: Option<u64>,
+    ) -> u64 {
         let id = self.operators.len() as u64;
         self.name(id, name, role, parent);
         id
@@ -184,7 +189,8 @@ impl Track {
             let until = next.map_or(u64::MAX, |span| span.start);
             while let Some(span) = open.last().filter(|_| now < until) {
                 let end = span.end.min(until);
-                let is_idle = matches!(span.activity, ActivityType::Waiting | ActivityType::Spinning);
+                let is_idle =
+                    matches!(span.activity, ActivityType::Waiting | ActivityType::Spinning);
                 if let Some(operator) = span.operator.filter(|_| end > now && !is_idle) {
                     visit(operator, now, end);
                 }

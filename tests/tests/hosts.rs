@@ -96,7 +96,9 @@ fn threads_and_processes_give_identical_json() {
     // Process 1 has only its own worker's file.
     let (share, hosts) = (folder.path().join("share"), hostfile(folder.path()));
     fs::create_dir_all(share.join("stacks")).unwrap();
-    for file in ["worker-1.taut", "stacks/worker-1.taut"].iter().filter(|it| input.join(it).exists()) {
+    for file in
+        ["worker-1.taut", "stacks/worker-1.taut"].iter().filter(|it| input.join(it).exists())
+    {
         fs::rename(input.join(file), share.join(file)).unwrap();
     }
     let follower = process(1, &hosts, &share, &[]);

@@ -44,7 +44,10 @@ pub fn driver_code(profile: &Profile, _: &[Finding]) -> Vec<Finding> {
         let general = "Look inside that code with a sampling profiler, and overlap it with the rest if \
                        you can.";
         let sampled = Code::new(profile).hottest_of(largest, None).map(|spot| {
-            format!("Start with {}. Make it cheaper, or move it into the dataflow.", spot.describe())
+            format!(
+                "Start with {}. Make it cheaper, or move it into the dataflow.",
+                spot.describe()
+            )
         });
         (String::new(), sampled.unwrap_or_else(|| next_step(profile, "driver_code", general)))
     };

@@ -37,8 +37,14 @@ const NEXT_STEPS: [(&str, &str); 3] = [
 ];
 
 impl Category {
-    const ALL: [Self; 6] =
-        [Self::Loading, Self::Cpu, Self::Launches, Self::Kernels, Self::Transfers, Self::Communication];
+    const ALL: [Self; 6] = [
+        Self::Loading,
+        Self::Cpu,
+        Self::Launches,
+        Self::Kernels,
+        Self::Transfers,
+        Self::Communication,
+    ];
 
     pub fn name(self) -> &'static str {
         self.words()[1]

@@ -268,7 +268,8 @@ impl<'a> Collector<'a> {
 fn classify<'a>(event: &Event<'a>, category: &str, name: &str) -> (Kind, Args<'a>) {
     const WORK: Kind = Kind::Plain(ActivityType::Processing);
     let kind = Kind::of(category, name);
-    let may_be_correlated = || event.args.is_some_and(|args| args.get().contains("\"correlation\""));
+    let may_be_correlated =
+        || event.args.is_some_and(|args| args.get().contains("\"correlation\""));
     let kind = match (kind, category) {
         (Kind::Gpu(_) | Kind::GpuSync | Kind::Call(_), _) => kind,
         (WORK, "user_annotation") if kinds::names_a_loader(name) => Kind::Loader,

@@ -78,7 +78,9 @@ pub fn link(file: &File, launches: &Launches, trace: &mut SpanTrace) {
         awaited.into_iter().filter(is_news).for_each(|end| trace.link(end, (call.lane, until)));
     }
     let devices = gpus.streams.chunk_by(|a, b| a.device == b.device);
-    devices.filter(|streams| streams.len() > 1).for_each(|own| infer_stream_waits(own, &held, trace));
+    devices
+        .filter(|streams| streams.len() > 1)
+        .for_each(|own| infer_stream_waits(own, &held, trace));
 }
 
 fn streams<'a>(file: &'a File, launches: &Launches) -> Vec<Stream<'a>> {
@@ -114,7 +116,8 @@ fn infer_stream_waits(streams: &[Stream<'_>], held: &HashSet<Point>, trace: &mut
                 continue;
             }
             let before = ends[..ends.partition_point(|other| other.0 <= kernel.start)].iter().rev();
-            let mut near = before.take(64).take_while(|other| other.0 + START_DELAY >= kernel.start);
+            let mut near =
+                before.take(64).take_while(|other| other.0 + START_DELAY >= kernel.start);
             if let Some(&(end, _, lane)) = near.find(|other| other.1 <= kernel.launched) {
                 trace.link((lane, end), (stream.lane, kernel.start));
             }
@@ -159,7 +162,8 @@ impl Gpus<'_> {
     fn stream_wait(&self, correlation: Option<u64>, call: &RuntimeCall) -> Option<(Point, Point)> {
         let sync = self.file.syncs.get(&correlation?)?;
         let stream = |id| {
-            let found = self.streams.binary_search_by_key(&(&*sync.device, id), |own| (own.device, own.id));
+            let found =
+                self.streams.binary_search_by_key(&(&*sync.device, id), |own| (own.device, own.id));
             found.ok().map(|index| &self.streams[index])
         };
         let (from, to) = (stream(sync.wait_on_stream)?, stream(sync.stream)?);

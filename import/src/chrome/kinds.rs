@@ -90,10 +90,15 @@ impl Kind {
             "gpu_memcpy" | "Memcpy" if name.contains("DtoD") => Self::Gpu(GpuWork::Kernel),
             "gpu_memcpy" | "Memcpy" => Self::Gpu(GpuWork::Transfer),
             "cuda_sync" => Self::GpuSync,
-            "cuda_runtime" | "cuda_driver" | "Runtime" | "mtia_runtime" | "xpu_runtime"
-            | "xpu_driver" | "glow_runtime" | "privateuse1_runtime" | "privateuse1_driver" => {
-                Self::Call(Call::of(name))
-            }
+            "cuda_runtime"
+            | "cuda_driver"
+            | "Runtime"
+            | "mtia_runtime"
+            | "xpu_runtime"
+            | "xpu_driver"
+            | "glow_runtime"
+            | "privateuse1_runtime"
+            | "privateuse1_driver" => Self::Call(Call::of(name)),
             "worker_idle" | "ray.get" | "ray.wait" | "Waiting" => {
                 Self::Plain(ActivityType::Waiting)
             }
@@ -132,7 +137,8 @@ impl Kind {
 impl GpuWork {
     pub fn of(kernel: &str) -> Self {
         let name = kernel.strip_prefix("void ").unwrap_or(kernel);
-        let is_collective = ["nccl", "rccl", "msccl"].iter().any(|library| name.starts_with(library));
+        let is_collective =
+            ["nccl", "rccl", "msccl"].iter().any(|library| name.starts_with(library));
         if is_collective { Self::Collective } else { Self::Kernel }
     }
 }

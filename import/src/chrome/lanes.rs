@@ -30,7 +30,8 @@ pub fn place(file: &mut File, several: bool, operators: &Operators, trace: &mut 
         };
         let lane = trace.add_lane(name.trim().to_owned(), None);
         let span = |slice: &Slice| {
-            let span = Span::work(file.time(slice.start), file.time(slice.end), operators.id(slice));
+            let span =
+                Span::work(file.time(slice.start), file.time(slice.end), operators.id(slice));
             match slice.kind {
                 Kind::Plain(activity) => Span { activity, ..span },
                 Kind::Call(Call::Poll) => Span { activity: ActivityType::Spinning, ..span },
@@ -69,7 +70,8 @@ pub fn mark_steps(files: &[File], trace: &mut SpanTrace) {
         for step in &file.steps {
             let (number, start, end) = (step.number, file.time(step.start), file.time(step.end));
             let epoch = epochs.entry(number).or_insert_with(|| {
-                let word = if file.threads[step.thread].is_main { "ProfilerStep#" } else { "step " };
+                let word =
+                    if file.threads[step.thread].is_main { "ProfilerStep#" } else { "step " };
                 Epoch { number, name: format!("{word}{number}"), start, end }
             });
             (epoch.start, epoch.end) = (start.min(epoch.start), end.max(epoch.end));

@@ -48,7 +48,8 @@ pub fn departure(call: &RuntimeCall, began: u64) -> u64 {
 impl Launches {
     /// Sends a message from each call to the first work that it launched on each stream.
     pub fn link(file: &File, trace: &mut SpanTrace, tally: &mut Tally) -> Self {
-        let mut by_id: HashMap<_, _> = calls(file).filter_map(|(id, call)| Some((id?, call))).collect();
+        let mut by_id: HashMap<_, _> =
+            calls(file).filter_map(|(id, call)| Some((id?, call))).collect();
         let (mut without_call, mut last_lanes) = (0, HashMap::default());
         for (lane, thread) in file.lanes().filter(|(_, thread)| thread.is_gpu) {
             for slice in thread.slices.iter().filter(|slice| slice.kind.is_gpu()) {
@@ -59,7 +60,8 @@ impl Launches {
                 };
                 let (start, end) = (file.time(slice.start), file.time(slice.end));
                 // Only the calls that launch several kernels need to remember a lane.
-                let earlier = call.result.map(|first| last_lanes.insert(id, lane).unwrap_or(first.0));
+                let earlier =
+                    call.result.map(|first| last_lanes.insert(id, lane).unwrap_or(first.0));
                 if earlier != Some(lane) && call.lane != lane {
                     let from = (call.lane, departure(call, start));
                     trace.message(ActivityType::DataMessage, from, (lane, start), None);

@@ -147,15 +147,24 @@ mod tests {
     #[test]
     fn what_writers_leave_behind_becomes_json() {
         for (text, expected) in [
-            (&br#"{"a": "pkg\model\new.py", "b": 1}"#[..], json!({"a": r"pkg\model\new.py", "b": 1})),
+            (
+                &br#"{"a": "pkg\model\new.py", "b": 1}"#[..],
+                json!({"a": r"pkg\model\new.py", "b": 1}),
+            ),
             (br#"{"a": "dir\", "b": 1}"#, json!({"a": r"dir\", "b": 1})),
             (br#"{"a": "f("x", "y")", "b": "\"\n"}"#, json!({"a": r#"f("x", "y")"#, "b": "\"\n"})),
             (b"{\"a\": \"caf\xe9\tx\"}", json!({"a": "caf\u{fffd}\tx"})),
-            (br#"{"a": [NaN, -Infinity, 0x1f, 1.5,]}"#, json!({"a": ["NaN", "-Infinity", "0x1f", 1.5]})),
+            (
+                br#"{"a": [NaN, -Infinity, 0x1f, 1.5,]}"#,
+                json!({"a": ["NaN", "-Infinity", "0x1f", 1.5]}),
+            ),
             (br#"{"a": , "b": "c" "d": {},}"#, json!({"a": null, "b": "c", "d": {}})),
         ] {
             let (json, length) = super::value(text).unwrap();
-            assert_eq!((serde_json::from_str::<Value>(&json).unwrap(), length), (expected, text.len()));
+            assert_eq!(
+                (serde_json::from_str::<Value>(&json).unwrap(), length),
+                (expected, text.len())
+            );
         }
         assert_eq!(super::value(br#"{"a": [1}"#), None);
     }

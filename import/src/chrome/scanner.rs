@@ -5,8 +5,8 @@ use std::path::Path;
 
 use memchr::memmem;
 use serde::de::{DeserializeOwned, IgnoredAny};
-use serde_json::value::RawValue;
 use serde_json::Deserializer;
+use serde_json::value::RawValue;
 use tautline_logformat::{MAX_WORKERS, ProblemKind};
 
 use super::events::{Collector, Event};
@@ -100,7 +100,9 @@ impl<R: Read> Scanner<'_, R> {
         let Some((json, length)) = self.unread.mended(0)? else { return Err(Stop::Failed(cause)) };
         self.bad.repaired.count(ProblemKind::BadEvent, || {
             let (path, line) = (self.path.display(), self.unread.line());
-            format!("{key:?} in {path}, line {line}, is not valid JSON ({cause}), and was repaired.")
+            format!(
+                "{key:?} in {path}, line {line}, is not valid JSON ({cause}), and was repaired."
+            )
         });
         collector.describe(key, &json);
         self.unread.start += length;

@@ -135,7 +135,8 @@ impl Tidier<'_> {
         // TensorFlow 1 repeats the kernels of all a GPU's streams in a process of their own.
         let process = |thread| file.process_name(thread).unwrap_or_default();
         let is_all = |thread| process(thread).contains("/stream:all");
-        if file.threads.iter().any(|thread| process(thread).contains("/stream:") && !is_all(thread)) {
+        if file.threads.iter().any(|thread| process(thread).contains("/stream:") && !is_all(thread))
+        {
             summaries.extend((0..file.threads.len()).filter(|&index| is_all(&file.threads[index])));
         }
         for thread in summaries {
@@ -155,8 +156,11 @@ impl Tidier<'_> {
         let mut open: Vec<&Slice> = Vec::new();
         let nests = |slice: &&Slice| !matches!(slice.kind, Kind::Python | Kind::Gpu(_));
         for slice in thread.slices.iter().filter(nests) {
-            while open.pop_if(|outer| outer.end <= slice.start.saturating_add(ROUNDING)).is_some() {}
-            if let Some(outer) = open.last().filter(|it| it.end.saturating_add(ROUNDING) < slice.end) {
+            while open.pop_if(|outer| outer.end <= slice.start.saturating_add(ROUNDING)).is_some() {
+            }
+            if let Some(outer) =
+                open.last().filter(|it| it.end.saturating_add(ROUNDING) < slice.end)
+            {
                 let [outer, inner] = [*outer, slice].map(|it| self.operators.name(it, self.trace));
                 self.tally.count(ProblemKind::BadEvent, || {
                     format!(
@@ -186,7 +190,8 @@ fn separate_collectives(file: &mut File) {
         }
         let first = added.len();
         for slice in thread.slices.extract_if(.., |slice| slice.kind == Kind::Collective) {
-            let is_free = |own: &Thread| own.slices.last().is_none_or(|last| last.end <= slice.start);
+            let is_free =
+                |own: &Thread| own.slices.last().is_none_or(|last| last.end <= slice.start);
             let free = added[first..].iter().take(64).position(is_free).unwrap_or_else(|| {
                 let number = added.len() - first;
                 let tid = format!("{} background {number}", thread.tid);

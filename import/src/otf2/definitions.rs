@@ -149,7 +149,8 @@ impl Definitions {
             let processes = this.ranks.get(&group.paradigm).map_or(&[][..], Vec::as_slice);
             let process = |&global: &u64| *processes.get(usize::try_from(global).ok()?)?;
             let places = group.members.iter().zip(0..);
-            group.places = places.filter_map(|(global, rank)| Some((process(global)?, rank))).collect();
+            group.places =
+                places.filter_map(|(global, rank)| Some((process(global)?, rank))).collect();
         }
         this.add_lanes(locations, &ranks.remove(&MPI).unwrap_or_default(), &names, trace);
         this.add_operators(&regions, &names, trace);

@@ -27,7 +27,8 @@ pub struct Polling(Option<Loop>);
 impl Polling {
     /// Notes that a region begins, and returns the loop that this ends.
     pub fn enter(&mut self, kind: RegionKind, time: u64) -> Option<Loop> {
-        let goes_on = |own: &mut Loop| kind.may_be_in_a_loop() && time - own.last_seen <= LONGEST_PAUSE;
+        let goes_on =
+            |own: &mut Loop| kind.may_be_in_a_loop() && time - own.last_seen <= LONGEST_PAUSE;
         let ended = self.0.take_if(|own| !goes_on(own));
         if kind.polls() {
             let new = Loop { start: time, end: time, polls: 0, probes: false, last_seen: time };

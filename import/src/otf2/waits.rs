@@ -60,7 +60,8 @@ pub fn link(run: &Run, trace: &mut SpanTrace) {
 /// Makes waiting of the regions that begin between two times, which would hide a wait around them.
 /// The regions are the first `regions` of `spans`.
 fn idle_polls(spans: &mut Vec<Span>, regions: usize, start: u64, until: u64) {
-    let [first, last] = [start, until].map(|time| spans[..regions].partition_point(|it| it.start < time));
+    let [first, last] =
+        [start, until].map(|time| spans[..regions].partition_point(|it| it.start < time));
     for index in first..last {
         let span = spans[index];
         if span.end <= until {
@@ -86,11 +87,16 @@ fn add_probes(run: &Run, needs: &mut Vec<Need>) {
     for row in run.probes.chunk_by(|a, b| next(a) == next(b)) {
         for (place, &call) in row.iter().enumerate() {
             let probe = run.calls[call];
-            let candidates = [0, place].into_iter().filter_map(|place| messages.get(next(&call) + place));
+            let candidates =
+                [0, place].into_iter().filter_map(|place| messages.get(next(&call) + place));
             let sends = candidates.filter(|it| it.receive.lane == probe.lane).map(|it| it.send);
             let seen = sends.filter(|send| send.posted <= probe.end && send.lane != probe.lane);
             let send = seen.max_by_key(|send| send.posted);
-            needs.extend(send.map(|send| Need { call, from: (send.lane, send.posted), data: None }));
+            needs.extend(send.map(|send| Need {
+                call,
+                from: (send.lane, send.posted),
+                data: None,
+            }));
         }
     }
 }
@@ -115,7 +121,8 @@ fn add_needs(collective: &Collective, needs: &mut Vec<Need>) {
     members.sort_by_key(|member| member.half.posted);
     // On an intercommunicator, a member hears only from the other group.
     let sides = [None, Some(0), Some(1)];
-    let partners = sides.map(|side| members.iter().copied().filter(|it| it.side == side).collect::<Vec<_>>());
+    let partners =
+        sides.map(|side| members.iter().copied().filter(|it| it.side == side).collect::<Vec<_>>());
     let side_heard_by = |member: &Member| member.side.map_or(0, |side| 2 - side.min(1));
     let givers = partners.each_ref().map(|own| own.iter().copied().rfind(|it| it.gives));
     let root = members.iter().find(|member| member.is_root);
@@ -142,7 +149,8 @@ fn add_needs(collective: &Collective, needs: &mut Vec<Need>) {
                 let is_tie = member.side.is_some() && member.half.posted == last.half.posted;
                 needs.extend(need(&member.half, &last.half).filter(|_| !is_tie));
                 // The replay needs this once a change makes another member the last.
-                let is_earlier = member.gives && last.takes && member.half.posted < last.half.posted;
+                let is_earlier =
+                    member.gives && last.takes && member.half.posted < last.half.posted;
                 needs.extend(need(&last.half, &member.half).filter(|_| is_earlier));
             }
             (Shape::FromRoot, Some(root), _) => {

@@ -1,7 +1,7 @@
 use serde_json::{Value, json};
 use tautline_logformat::ProblemKind::{
-    BadEvent, ClockSkew, DroppedRecords, NoEdges, Truncated, UnknownEvent, UnmatchedEnd, UnmatchedReceive, UnmatchedSend,
-    UnmatchedStart,
+    BadEvent, ClockSkew, DroppedRecords, NoEdges, Truncated, UnknownEvent, UnmatchedEnd,
+    UnmatchedReceive, UnmatchedSend, UnmatchedStart,
 };
 
 use crate::common::*;
@@ -66,11 +66,20 @@ fn a_bad_event_is_skipped_and_named_and_the_rest_is_read() {
         (r#"{"ph":"X","ph":"X"}"#, "duplicate"),
         ("null", "a trace event"),
     ] {
-        for text in [format!("[{a},\n{bad},\n{b}]"), format!("{{\"traceEvents\":[{a},{b},\n{bad}]}}")] {
+        for text in
+            [format!("[{a},\n{bad},\n{b}]"), format!("{{\"traceEvents\":[{a},{b},\n{bad}]}}")]
+        {
             let contents = read_bytes(&text).unwrap();
-            assert_eq!((&contents.records, contents.kinds()), (&clean.records, vec![BadEvent]), "{text}");
+            assert_eq!(
+                (&contents.records, contents.kinds()),
+                (&clean.records, vec![BadEvent]),
+                "{text}"
+            );
             assert_eq!(contents.problems[0].count, 1, "{text}");
-            assert_mentions(&contents.problems[0].message, &["input, line 2, event", "skipped", cause]);
+            assert_mentions(
+                &contents.problems[0].message,
+                &["input, line 2, event", "skipped", cause],
+            );
         }
     }
     let all_bad = json!([with(a, json!({"ts": "5ms"}))]).to_string();
@@ -291,7 +300,10 @@ fn kernels_find_their_launches_without_flows_on_any_accelerator() {
     events.retain(|event| event["ph"] == "X");
     assert_eq!(view(&events).contents, with_flows.contents);
     events[0]["cat"] = json!("privateuse1_runtime");
-    events[1] = with(events[1].take(), json!({"cat": "npu_task", "args": {"correlation": "1", "stream": 7}}));
+    events[1] = with(
+        events[1].take(),
+        json!({"cat": "npu_task", "args": {"correlation": "1", "stream": 7}}),
+    );
     assert_eq!(view(&events).contents, with_flows.contents);
     assert_eq!(view(&events[1..]).contents.kinds(), [UnmatchedReceive]);
 }
@@ -299,7 +311,8 @@ fn kernels_find_their_launches_without_flows_on_any_accelerator() {
 #[test]
 fn a_queued_kernel_that_starts_as_another_streams_ends_waited_for_it() {
     let linked = |start| {
-        let messages = view(&[kernel(1, 0, 7, 5, 995), kernel(2, 3, 8, start, 10)].concat()).messages();
+        let messages =
+            view(&[kernel(1, 0, 7, 5, 995), kernel(2, 3, 8, start, 10)].concat()).messages();
         messages.contains(&(1, 1_000, 2, start as u64))
     };
     assert_eq!([linked(1_004), linked(1_500)], [true, false]);

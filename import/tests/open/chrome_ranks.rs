@@ -57,7 +57,10 @@ fn clocks_are_aligned_by_the_ends_of_collectives() {
 #[test]
 fn a_lost_kernel_does_not_shift_the_others() {
     let kernel = |(start, end)| nccl("AllReduce", "", start, end);
-    let view = job(2, &[[(0, 50), (100, 150)].map(kernel).into(), [(140, 150), (240, 250)].map(kernel).into()]);
+    let view = job(
+        2,
+        &[[(0, 50), (100, 150)].map(kernel).into(), [(140, 150), (240, 250)].map(kernel).into()],
+    );
     assert_eq!((view.waits(0), view.waits(1)), (vec![(100, 140)], vec![]));
     assert_eq!((view.contents.kinds(), view.contents.problems[0].count), (vec![Unobserved], 2));
 }
@@ -82,7 +85,8 @@ fn two_runs_of_one_rank_are_not_joined() {
     let folder = Folder::new();
     for (name, start) in [("a.json", 0), ("b.json", 500)] {
         let events = [nccl("AllReduce", "", start, start + 9)];
-        folder.file(name, json!({"distributedInfo": {"rank": 0}, "traceEvents": events}).to_string());
+        folder
+            .file(name, json!({"distributedInfo": {"rank": 0}, "traceEvents": events}).to_string());
     }
     assert_eq!(folder.read().unwrap().kinds(), [NoEdges]);
 }

@@ -1,6 +1,8 @@
 use serde_json::{Value, json};
 use tautline_logformat::ActivityType;
-use tautline_logformat::ProblemKind::{BadEvent, DroppedRecords, Truncated, UnknownEvent, UnmatchedStart};
+use tautline_logformat::ProblemKind::{
+    BadEvent, DroppedRecords, Truncated, UnknownEvent, UnmatchedStart,
+};
 
 use crate::common::*;
 use crate::view::View;

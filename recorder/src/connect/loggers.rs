@@ -145,7 +145,9 @@ impl<M: MainLogger> Loggers<M> {
             Latest::Channel | Latest::Operator | Latest::Dataflow => self.building(index, latest),
             Latest::Park => self.hand_over(Some(index), *time, true),
             Latest::Other
-                if is_full && !was_armed && self.shared.with(|it| it.is_overdue(*time)) == Some(true) =>
+                if is_full
+                    && !was_armed
+                    && self.shared.with(|it| it.is_overdue(*time)) == Some(true) =>
             {
                 self.hand_over(Some(index), *time, false);
                 self.stay_armed(index);

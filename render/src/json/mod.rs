@@ -1,8 +1,8 @@
 //! The JSON results. `docs/json.md` describes them. Fields may be added, and never change.
 
 mod alert;
-mod epochs;
 mod code;
+mod epochs;
 mod lists;
 mod operators;
 mod streamed;

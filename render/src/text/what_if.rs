@@ -25,7 +25,13 @@ pub fn what_if(out: &mut dyn Write, profile: &Profile, replay: &Replay) -> Resul
         )?;
     }
     let parts: Vec<_> = path.iter().map(|&(charge, ns)| (charge, share(ns, after))).collect();
-    if let Some((next, share)) = subject_of_run(profile, &parts) {
+    let next = if replay.resizes {
+        let operator = Breakdown::new(parts).by_operator.first().copied();
+        operator.map(|(id, share)| (profile.catalog.title(id), share))
+    } else {
+        subject_of_run(profile, &parts)
+    };
+    if let Some((next, share)) = next {
         let share = percent(share);
         wrapped(out, "", &format!("{next} would then lead the critical path, with {share}."))?;
     }

@@ -21,7 +21,10 @@ fn xlas_steps_and_modules_are_not_work() {
 #[test]
 fn a_nan_among_the_arguments_costs_nothing() {
     let analysis = analyze(trace("chrome/nan.json"), &[]);
-    assert_eq!((top(&analysis), kinds(&analysis, "problems")), (("step", 100.0), vec!["bad_event"]));
+    assert_eq!(
+        (top(&analysis), kinds(&analysis, "problems")),
+        (("step", 100.0), vec!["bad_event"])
+    );
 }
 
 #[test]

@@ -13,8 +13,14 @@ fn gain(analysis: &Value, finding: usize) -> f64 {
 #[test]
 fn the_rank_that_loads_slowly_is_named_behind_nccl() {
     let (input, analysis) = (trace("pytorch/ddp"), analyze(trace("pytorch/ddp"), &[]));
-    assert_eq!(analysis["headline"], "load_batch in data loading on rank 2 is 70% of the critical path.");
-    assert_eq!((kinds(&analysis, "problems"), kinds(&analysis, "findings")[0]), (vec![], "late_rank"));
+    assert_eq!(
+        analysis["headline"],
+        "load_batch in data loading on rank 2 is 70% of the critical path."
+    );
+    assert_eq!(
+        (kinds(&analysis, "problems"), kinds(&analysis, "findings")[0]),
+        (vec![], "late_rank")
+    );
     let title = "The other ranks wait for rank 2, which is slow in data loading";
     assert_eq!((&analysis["findings"][0]["title"], gain(&analysis, 0)), (&json!(title), 65.0));
     assert_eq!(change(&input, "load_batch=14"), -65.0);
@@ -33,7 +39,10 @@ fn a_real_job_on_gloo_has_its_slow_loader_named() {
     let analysis = analyze(repository("datasets/pytorch-slow-loader"), &[]);
     assert!(top(&analysis).0.starts_with("enumerate(DataLoader)"), "{}", analysis["headline"]);
     let title = "The other ranks wait for rank 1, which is slow in data loading";
-    assert_eq!((&analysis["findings"][0]["title"], kinds(&analysis, "problems")), (&json!(title), vec![]));
+    assert_eq!(
+        (&analysis["findings"][0]["title"], kinds(&analysis, "problems")),
+        (&json!(title), vec![])
+    );
     let rerun_gain = 100.0 * (1.0 - 172.0 / 520.0);
     assert!((gain(&analysis, 0) - rerun_gain).abs() <= 10.0, "{}", analysis["findings"][0]);
 }
@@ -64,9 +73,13 @@ fn the_profilers_span_is_no_work_on_another_accelerator() {
 
 #[test]
 fn a_bad_event_is_counted_with_its_place_and_costs_nothing_else() {
-    for (name, place) in [("ts-zero", "tiny_add"), ("backslash", "line 14"), ("nonutf8", "event 2")] {
+    for (name, place) in [("ts-zero", "tiny_add"), ("backslash", "line 14"), ("nonutf8", "event 2")]
+    {
         let analysis = analyze(trace(&format!("pytorch/{name}.json")), &[]);
-        assert_eq!((top(&analysis), &analysis["duration_ns"]), (("big_gemm", 90.0), &json!(10_000_000)));
+        assert_eq!(
+            (top(&analysis), &analysis["duration_ns"]),
+            (("big_gemm", 90.0), &json!(10_000_000))
+        );
         let mut problems = analysis["problems"].as_array().unwrap().iter();
         let bad = problems.find(|problem| problem["kind"] == "bad_event").unwrap();
         assert!(bad["count"] == 1 && bad["message"].as_str().unwrap().contains(place), "{bad}");

@@ -34,7 +34,8 @@ pub fn align(files: &mut [File], series: &[Series], tally: &mut Tally) {
         // A send to the CPU's buffers ends without its receiver, and says nothing about the clocks.
         own.retain(|(series, ..)| series.on_gpu || series.shape == Shape::AllToAll);
         let pairs = own.iter().flat_map(|(_, reference, own)| reference.iter().zip(own.iter()));
-        let pairs: Vec<Pair> = pairs.map(|(a, b)| [a, b].map(|it| it.signed_times(files))).collect();
+        let pairs: Vec<Pair> =
+            pairs.map(|(a, b)| [a, b].map(|it| it.signed_times(files))).collect();
         if let Some(shift) = shift(&pairs, on_gpu).and_then(|shift| i64::try_from(shift).ok()) {
             files[file].offset = files[file].offset.saturating_add(shift);
             shifts.push((shift.unsigned_abs(), file));

@@ -65,7 +65,9 @@ fn by_time(files: &[File], series: &Series) -> Vec<Vec<Part>> {
     let (mut collectives, mut present) = (Vec::<Vec<Part>>::new(), HashSet::default());
     for part in parts {
         match collectives.last_mut() {
-            Some(last) if go_together(files, series, &last[0], &part) && present.insert(part.file) => {
+            Some(last)
+                if go_together(files, series, &last[0], &part) && present.insert(part.file) =>
+            {
                 last.push(part);
             }
             _ => {

@@ -43,7 +43,8 @@ pub fn join(
         clocks::align(files, &series, tally);
         collectives = matching::collectives(files, &series, tally);
     }
-    let joined: BTreeSet<_> = collectives.iter().flat_map(|it| &it.parts).map(|it| it.file).collect();
+    let joined: BTreeSet<_> =
+        collectives.iter().flat_map(|it| &it.parts).map(|it| it.file).collect();
     let apart: Vec<_> = (0..files.len()).filter(|file| !joined.contains(file)).collect();
     if let ([.., last], true) = (&apart[..], files.len() > 1) {
         let cases = apart.len() - usize::from(joined.is_empty());
@@ -62,9 +63,10 @@ pub fn join(
 /// A rank has several files in one run only if each holds other steps.
 fn are_one_run(files: &[File]) -> bool {
     let mut seen = BTreeSet::new();
-    files.iter().filter(|file| file.rank.is_some()).all(|file| {
-        seen.insert((file.rank, file.steps.iter().map(|step| step.number).min()))
-    })
+    files
+        .iter()
+        .filter(|file| file.rank.is_some())
+        .all(|file| seen.insert((file.rank, file.steps.iter().map(|step| step.number).min())))
 }
 
 fn count_missing_ranks(files: &[File], tally: &mut Tally) {

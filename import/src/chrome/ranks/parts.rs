@@ -53,7 +53,8 @@ pub struct Series {
 
 pub fn gather(files: &[File], operators: &Operators, trace: &SpanTrace) -> Vec<Series> {
     let mut all: BTreeMap<_, Vec<Part>> = BTreeMap::new();
-    let is_part = |it: &&Slice| matches!(it.kind, Kind::Collective | Kind::Gpu(GpuWork::Collective));
+    let is_part =
+        |it: &&Slice| matches!(it.kind, Kind::Collective | Kind::Gpu(GpuWork::Collective));
     for (index, file) in files.iter().enumerate() {
         // A kernel belongs to the step that launched it.
         let kernels = file.slices().filter(is_part).filter_map(Slice::correlation);
@@ -69,7 +70,8 @@ pub fn gather(files: &[File], operators: &Operators, trace: &SpanTrace) -> Vec<S
         for (thread, own) in file.threads.iter().enumerate() {
             for slice in own.slices.iter().filter(is_part) {
                 let group = slice.correlation().and_then(|id| file.groups.get(&id));
-                let issued = slice.correlation().and_then(|id| launched[&id]).unwrap_or(slice.start);
+                let issued =
+                    slice.correlation().and_then(|id| launched[&id]).unwrap_or(slice.start);
                 let step = steps[..steps.partition_point(|step| step.0 <= issued)].last();
                 let name = group.map_or(operators.name(slice, trace), |group| &group.operation);
                 let key = (
