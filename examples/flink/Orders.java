@@ -25,6 +25,7 @@ import org.apache.flink.streaming.api.functions.sink.v2.DiscardingSink;
  *   <li>{@code keys}: {@code even}, {@code hot}, or {@code moving} for a hot key that changes
  *   <li>{@code records}, {@code bytes}, and {@code rate} in records a second
  *   <li>{@code snapshot}: milliseconds that the last subtask of Count takes for its second snapshot
+ *   <li>{@code names}: {@code default} calls the first three steps Map, as Flink would
  *   <li>{@code fail}: the order at which Count fails once
  * </ul>
  */
@@ -101,6 +102,7 @@ public final class Orders {
         Step format = new Step(options.number("format", 0));
         Step count = new Count(options.number("count", 0), options.number("snapshot", 0),
                 options.number("fail", -1));
+        boolean isNamed = !options.text("names", "own").equals("default");
         int[] keyOf = IntStream.range(0, COUNTERS).map(Orders::keyOfSubtask).toArray();
 
         StreamExecutionEnvironment flink = options.environment().setMaxParallelism(KEY_GROUPS);
@@ -108,9 +110,9 @@ public final class Orders {
                 rate == 0 ? RateLimiterStrategy.noOp() : RateLimiterStrategy.perSecond(rate),
                 ORDER);
         flink.fromSource(source, WatermarkStrategy.noWatermarks(), "Orders").setParallelism(1)
-                .map(parse).name("Parse").setParallelism(1)
-                .map(enrich).name("Enrich").setParallelism(2)
-                .map(format).name("Format").setParallelism(2)
+                .map(parse).name(isNamed ? "Parse" : "Map").setParallelism(1)
+                .map(enrich).name(isNamed ? "Enrich" : "Map").setParallelism(2)
+                .map(format).name(isNamed ? "Format" : "Map").setParallelism(2)
                 .keyBy(order -> keyOf[counter(keys, order.f0, records)], Types.INT)
                 .map(count).name("Count").setParallelism(COUNTERS)
                 .sinkTo(new DiscardingSink<>()).name("Sink").setParallelism(COUNTERS);

@@ -115,6 +115,18 @@ fn a_slow_map_is_told_from_its_chain_and_from_the_source_that_it_holds_up() {
     assert!(gain(folder.path(), &["--speedup", "Parse=2"]) < 0.3);
 }
 
+/// The records are too small to fill a buffer, so only Flink's timed flushes wake the consumers.
+#[test]
+#[ignore = "needs Flink"]
+fn one_of_three_maps_is_sped_up_before_subtasks_that_are_fed_by_flushes() {
+    let job = ["Orders", "records=2000", "bytes=1", "parse=2000", "names=default"];
+    let (folder, analysis) = record(&job);
+    assert_eq!(analysis["critical_path"]["by_operator"][0]["name"], "Map[2]");
+    assert_eq!(operator(&analysis, "Map[3]")["records_in"], 2000);
+    assert!(!kinds(&analysis, "findings").contains(&"waiting_for_input"), "{analysis}");
+    assert!(gain(folder.path(), &["--speedup", "Map[2]=2"]) > 1.6);
+}
+
 #[test]
 #[ignore = "needs Flink"]
 fn a_hot_key_that_moves_is_followed_over_remote_channels() {

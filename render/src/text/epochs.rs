@@ -59,7 +59,7 @@ fn slow_window(profile: &Profile, window: &Window) -> String {
         .filter(|it| is_whole || it.charge.activity() != ActivityType::Waiting)
         .map(|it| (it.charge, it.path_ns));
     if let Some((charge, ns)) = leader(parts) {
-        if ns > took_ns {
+        if ns > took_ns || took_ns / 2 > window.length_ns() {
             text += &format!(" in a window of {}", duration(window.length_ns()));
         }
         text += &format!(", with {} of {}", duration(ns), profile.catalog.describe(&charge));

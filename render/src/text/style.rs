@@ -40,6 +40,7 @@ pub fn change(before: u64, after: u64) -> String {
         _ if before == 0 && after > 0 => "new".into(),
         ..0.005 => "no change".into(),
         share @ 0.995..1.0 if after < before => format!("-{:.1}%", (share * 1000.0).floor() / 10.0),
+        0.995..1.0 => "+100%".into(),
         share @ 10.0.. => format!("{:.0} times as long", share + 1.0),
         share => format!("{}{}", if after < before { "-" } else { "+" }, percent(share)),
     }

@@ -26,7 +26,7 @@ pub fn what_if(out: &mut dyn Write, profile: &Profile, replay: &Replay) -> Resul
     }
     let parts: Vec<_> = path.iter().map(|&(charge, ns)| (charge, share(ns, after))).collect();
     let next = if replay.resizes {
-        let operator = Breakdown::new(parts).by_operator.first().copied();
+        let operator = Breakdown::new(parts.into_iter()).by_operator.first().copied();
         operator.map(|(id, share)| (profile.catalog.title(id), share))
     } else {
         subject_of_run(profile, &parts)

@@ -99,6 +99,10 @@ public final class Hooks {
         ifTagged(outlet, () -> ((Outlet) outlet).add((BufferConsumer) buffer));
     }
 
+    public static void flush(Object outlet) {
+        ifTagged(outlet, () -> ((Outlet) outlet).flush());
+    }
+
     public static void sliceBuffer(Object slice, Object outlet) {
         ifTagged(outlet, () -> ((Outlet) outlet).slice((Buffer) slice));
     }

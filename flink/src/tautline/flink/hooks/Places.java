@@ -69,6 +69,7 @@ final class Places {
         loss = "the buffers between subtasks";
         in(NETWORK + "partition/PipelinedSubpartition");
         before("addBuffer(L" + NETWORK + "buffer/BufferConsumer;", "addBuffer", TAG, 0);
+        before("flush()", "flush", TAG);
         after("buildSliceBuffer(", "sliceBuffer", RESULT, TAG);
         in(NETWORK + "partition/BufferWritingResultPartition");
         before("broadcastEvent(L", "broadcastEvent", TAG, 0);

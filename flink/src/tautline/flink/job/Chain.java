@@ -34,10 +34,10 @@ public final class Chain {
         private Counter records;
         private long reported;
 
-        private Operator(Chain chain, StreamConfig config) {
+        private Operator(Chain chain, StreamConfig config, Plan plan) {
             this.chain = chain;
             id = config.getVertexID();
-            name = String.valueOf(config.getOperatorName());
+            name = plan.name(config);
             index = chain.operators.size();
         }
 
@@ -80,7 +80,7 @@ public final class Chain {
         });
         Map<Long, Operator> byId = new HashMap<>();
         for (StreamConfig config : configs) {
-            Operator operator = new Operator(this, config);
+            Operator operator = new Operator(this, config, plan);
             operators.add(operator);
             byId.put(operator.id, operator);
             byFlinkId.put(config.getOperatorID(), operator);

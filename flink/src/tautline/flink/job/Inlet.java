@@ -59,8 +59,8 @@ public final class Inlet {
     public void receive(BufferOrEvent taken) {
         if (taken.isBuffer()) {
             if (taken.getBuffer().readableBytes() > 0) {
-                bytes += taken.getBuffer().readableBytes();
                 receive(bytes);
+                bytes += taken.getBuffer().readableBytes();
             }
         } else if (!hasEnded) {
             AbstractEvent event = taken.getEvent();

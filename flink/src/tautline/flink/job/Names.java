@@ -65,7 +65,7 @@ final class Names {
     }
 
     static Map<String, Object> operator(long id, String name) {
-        return Facts.of("operator", "operator_id", id, "name", shorten(name, LONGEST));
+        return Facts.of("operator", "operator_id", id, "name", name);
     }
 
     /** Flink's own work, which no finding about the job's operators may blame. */

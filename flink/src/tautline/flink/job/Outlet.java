@@ -12,8 +12,9 @@ import tautline.flink.output.Clock;
  *
  * <p><b>Data.</b> A consumer reads a buffer in one or more slices. Flink numbers a slice only when
  * it is read, which under backpressure is long after it was sent. So a slice's correlator is the
- * count of the channel's bytes up to its end, which both sides know by themselves. A slice is sent
- * when its buffer is finished, or when it is cut from a buffer that is still being filled.
+ * count of the channel's bytes before it, which both sides know by themselves. A slice is sent when
+ * its buffer is finished or flushed, since that is what wakes the consumer. A consumer that looks
+ * earlier cuts a slice from a buffer that is still being filled, which is then sent as it is cut.
  *
  * <p><b>Room.</b> The consumer's capacity messages are numbered from 1. A local consumer sends one
  * for each buffer that it has read, and a remote one for its request and for each credit that it
@@ -43,7 +44,7 @@ public final class Outlet {
     private long finishedBytes;
     private long slices;
     private long slicedBytes;
-    private long sentBytes;
+    private long latestSent = -1;
 
     private final Deque<Need> needs = new ArrayDeque<>(2);
     private final long[] offeredAt = new long[TIMES_KEPT];
@@ -79,8 +80,18 @@ public final class Outlet {
         if (slice.isBuffer() && slice.readableBytes() > 0) {
             synchronized (partition) {
                 slices++;
+                sendSliceAt(slicedBytes);
                 slicedBytes += slice.readableBytes();
-                sendUpTo(slicedBytes);
+            }
+        }
+    }
+
+    /** Notes that Flink offers the consumer a buffer that is still being filled. */
+    public void flush() {
+        synchronized (partition) {
+            // A consumer with finished buffers still to read will not get to this one yet.
+            if (slicedBytes >= finishedBytes) {
+                sendWritten();
             }
         }
     }
@@ -103,7 +114,10 @@ public final class Outlet {
     /** Sends whatever has been written, and returns the count of those bytes. */
     long sendWritten() {
         long written = finishedBytes + (filling == null ? 0 : Internals.writtenBytes(filling));
-        sendUpTo(written);
+        long start = Math.max(finishedBytes, slicedBytes);
+        if (written > start) {
+            sendSliceAt(start);
+        }
         return written;
     }
 
@@ -166,10 +180,10 @@ public final class Outlet {
         partition.producer.timeline.received(Activity.CAPACITY, consumer, partition.channel, room);
     }
 
-    private void sendUpTo(long bytes) {
-        if (bytes > sentBytes) {
-            sentBytes = bytes;
-            send(bytes);
+    private void sendSliceAt(long start) {
+        if (start > latestSent) {
+            latestSent = start;
+            send(start);
         }
     }
 

@@ -7,7 +7,9 @@ import java.io.DataOutputStream;
 import java.io.IOException;
 import java.util.Base64;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.Map;
+import java.util.Set;
 import org.apache.flink.runtime.executiongraph.ExecutionAttemptID;
 import org.apache.flink.runtime.io.network.partition.ResultPartitionID;
 import org.apache.flink.runtime.jobgraph.DistributionPattern;
@@ -65,6 +67,8 @@ final class Plan {
     private final long stride;
     private final Map<String, Vertex> vertices = new HashMap<>();
     private final Map<String, Edge> edges = new HashMap<>();
+    /** The names that several operators have, such as Flink's default {@code Map}. */
+    private final Set<String> sharedNames = new HashSet<>();
 
     /** Reads what {@link #describe} wrote. */
     Plan(String description) throws IOException {
@@ -95,6 +99,9 @@ final class Plan {
                 edge.isBroadcast = in.readBoolean();
             }
         }
+        for (int left = in.readInt(); left > 0; left--) {
+            sharedNames.add(in.readUTF());
+        }
         subtasks = workers;
         stride = power;
     }
@@ -105,10 +112,13 @@ final class Plan {
         var out = new DataOutputStream(bytes);
         out.writeUTF(Names.shorten(job.getName(), Names.LONGEST));
         out.writeBoolean(job.isCheckpointingEnabled());
+        Map<Integer, StreamConfig> operators = new HashMap<>();
         out.writeInt(job.getNumberOfVertices());
         for (JobVertex vertex : job.getVerticesSortedTopologicallyFromSources()) {
             StreamConfig head = new StreamConfig(vertex.getConfiguration());
             var chained = head.getTransitiveChainedTaskConfigs(Plan.class.getClassLoader());
+            operators.putAll(chained);
+            operators.put(head.getVertexID(), head);
             out.writeUTF(vertex.getID().toString());
             out.writeInt(vertex.getParallelism());
             out.writeInt(head.getVertexID());
@@ -121,7 +131,28 @@ final class Plan {
                 out.writeBoolean(edge.isBroadcast());
             }
         }
+        Set<String> seen = new HashSet<>();
+        Set<String> shared = new HashSet<>();
+        for (StreamConfig operator : operators.values()) {
+            if (!seen.add(ownName(operator))) {
+                shared.add(ownName(operator));
+            }
+        }
+        out.writeInt(shared.size());
+        for (String sharedName : shared) {
+            out.writeUTF(sharedName);
+        }
         return Base64.getEncoder().encodeToString(bytes.toByteArray());
+    }
+
+    /** An operator's name. One that others have too ends in its id, as Flink's SQL names do. */
+    String name(StreamConfig operator) {
+        String own = ownName(operator);
+        return sharedNames.contains(own) ? own + "[" + operator.getVertexID() + "]" : own;
+    }
+
+    private static String ownName(StreamConfig operator) {
+        return Names.shorten(String.valueOf(operator.getOperatorName()), Names.LONGEST);
     }
 
     /** The job manager has a timeline only if there are checkpoints for it to complete. */
