@@ -1,6 +1,6 @@
 //! The few things most worth fixing, ranked by what the replay says that each fix would gain.
 //!
-//! Each [`Diagnosis`] looks for one cause in the profile and proposes a change. [`Advice`] replays
+//! Each `Diagnosis` looks for one cause in the profile and proposes a change. [`Advice`] replays
 //! them all, and drops those that gain too little.
 
 mod activation;

@@ -57,6 +57,7 @@ fn score(user: u64) -> u64 {
     (0..60_000).fold(user, |hash, round| std::hint::black_box(hash.wrapping_mul(31) ^ round))
 }
 
+#[allow(clippy::unnecessary_mut_passed, reason = "Timely 0.12 needs its probe to be mutable.")]
 fn main() {
     engine::execute_from_args(std::env::args(), |worker| {
         attach!(worker);
