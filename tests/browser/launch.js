@@ -16,13 +16,14 @@ function find(variable, names) {
   return found;
 }
 
-export function launch() {
+/** Firefox saves its downloads in `folder` by itself. */
+export function launch(folder) {
   if (isFirefox) {
     // This channel speaks WebDriver BiDi, which an ordinary Firefox understands.
     const executablePath = find("FIREFOX", ["firefox", "firefox-esr"]);
     // Without names to look up, Firefox reaches none of its own services.
     const firefoxUserPrefs = { "network.dns.disabled": true, "network.proxy.type": 0 };
-    return firefox.launch({ channel: "moz-firefox", executablePath, firefoxUserPrefs });
+    return firefox.launch({ channel: "moz-firefox", executablePath, firefoxUserPrefs, downloadsPath: folder });
   }
   const executablePath = find("CHROMIUM", ["chromium", "chromium-browser", "google-chrome"]);
   const quiet = ["gpu", "quic", "background-networking", "component-update", "sync"];

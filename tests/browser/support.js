@@ -3,13 +3,14 @@
 
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { existsSync, mkdtempSync, rmSync } from "node:fs";
+import { existsSync, mkdtempSync, rmSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { delimiter, dirname, join, resolve } from "node:path";
 import { after } from "node:test";
+import { setTimeout } from "node:timers/promises";
 import { fileURLToPath, pathToFileURL } from "node:url";
 
-import { launch } from "./launch.js";
+import { isFirefox, launch } from "./launch.js";
 
 export const repository = fileURLToPath(new URL("../..", import.meta.url));
 
@@ -52,7 +53,7 @@ after(async () => {
  * if the page logged an error, or if a file asked for anything but other files that it links to.
  */
 export async function open(t, place, options = {}) {
-  browser ??= await launch();
+  browser ??= await launch(folder);
   const page = await browser.newPage({ viewport: { width: 1366, height: 768 }, ...options });
   const url = place.startsWith("http:") ? place : pathToFileURL(scratch(place)).href;
   const complaints = [];
@@ -71,6 +72,19 @@ export async function open(t, place, options = {}) {
   await page.goto(url);
   await page.locator("main").waitFor({ state: "attached" });
   return page;
+}
+
+/** Waits until `click` has made the browser save the page `name` in the scratch folder. */
+export async function download(page, click, name) {
+  const path = scratch(name);
+  if (!isFirefox) return (await Promise.all([page.waitForEvent("download"), click()]))[0].saveAs(path);
+  // Playwright does not hear of Firefox's downloads, so the file is the only sign. It is empty until it is whole.
+  rmSync(path, { force: true });
+  await click();
+  for (let tries = 0; !statSync(path, { throwIfNoEntry: false })?.size; tries++) {
+    assert(tries < 300, `${name} was not saved`);
+    await setTimeout(100);
+  }
 }
 
 /** The data that a report holds. */

@@ -6,7 +6,7 @@ import { once } from "node:events";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 
-import { binary, open, scratch } from "./support.js";
+import { binary, download, open, scratch } from "./support.js";
 
 /** The words that run an example for longer than any test. */
 export const endless = (example) => [binary(example), "--epochs", "1000000000"];
@@ -46,12 +46,8 @@ export const stretch = async (page) => (await page.locator("#stretch").textConte
 
 /** Saves the page, which must be at rest, and checks that the report shows the same. Returns that. */
 export async function saveAndCompare(t, page) {
-  const [download] = await Promise.all([
-    page.waitForEvent("download"),
-    page.getByRole("button", { name: "Save" }).click(),
-  ]);
-  await download.saveAs(scratch("saved.html"));
-  const saved = await open(t, "saved.html");
+  await download(page, () => page.getByRole("button", { name: "Save" }).click(), "tautline-report.html");
+  const saved = await open(t, "tautline-report.html");
   const shown = async (one) => [await stretch(one), await one.locator("main").innerText()];
   assert.deepEqual(await shown(saved), await shown(page));
   return saved;

@@ -269,7 +269,8 @@ fn several_runs_give_a_verdict_that_one_disturbed_run_does_not_sway() {
         assert!((low..=high).contains(&result["duration"]["change"].as_f64().unwrap()));
     }
     let text = diff_sets(&before, &runs(&[110, 112, 109, 111, 113]), &[]).exits(0).stdout;
-    assert!(text.starts_with("Slower: the run's length changed by +10.0% (+"), "{text}");
+    // Each side's figure is that of its fastest run: 109 ms against 99 ms.
+    assert!(text.starts_with("Slower: the run's length changed by +10.1% (+"), "{text}");
     run(&mut tautline(["diff", "--before", "a", "b"])).refuses(&["--after"]);
 }
 

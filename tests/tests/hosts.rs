@@ -161,8 +161,10 @@ fn a_clock_that_is_seconds_off_is_corrected() {
         assert_eq!(kinds(&analysis, "problems"), ["clock_skew"], "{}", analysis["problems"]);
         assert_eq!(analysis["critical_path"]["by_operator"][0]["name"], "SkewedJoin");
         // Worker 0 may still have the most time, if its process started a second late.
-        let headline = analysis["headline"].as_str().unwrap();
-        assert!(headline.starts_with("SkewedJoin on worker 1 is"), "{headline}");
+        let operators = analysis["operators"].as_array().unwrap();
+        let join = operators.iter().find(|it| it["name"] == "SkewedJoin").unwrap();
+        assert_eq!(join["by_worker"][0]["worker"], 1, "{join}");
+        assert!(join["by_worker"][0]["path_ns"].as_u64() > Some(300_000_000), "{join}");
         let shift = &analysis["clock_shifts"][1];
         assert!(
             shift["host"] == "far"

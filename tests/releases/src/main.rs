@@ -43,7 +43,17 @@ macro_rules! reach {
     };
 }
 
-#[cfg(not(any(feature = "v12", feature = "v25", feature = "v26")))]
+#[cfg(any(feature = "v27", feature = "v28"))]
+macro_rules! reach {
+    ($start:ident, $links:ident) => {
+        $start.clone().iterate(|scope, reached| {
+            let (links, start) = ($links.enter(&scope), $start.enter(&scope));
+            links.semijoin(reached).map(|(_, to)| to).concat(start).distinct()
+        })
+    };
+}
+
+#[cfg(any(feature = "v29", feature = "v30", feature = "v31", feature = "v32"))]
 macro_rules! reach {
     ($start:ident, $links:ident) => {
         $start.clone().iterate(|scope, reached| {
