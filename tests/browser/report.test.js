@@ -4,7 +4,20 @@ import assert from "node:assert/strict";
 import { before, test } from "node:test";
 
 import { isFirefox } from "./launch.js";
-import { binary, clipped, dataOf, oneLine, open, press, report, rows, shell, tautline, text } from "./support.js";
+import {
+  binary,
+  clipped,
+  dataOf,
+  doubleClick,
+  oneLine,
+  open,
+  press,
+  report,
+  rows,
+  shell,
+  tautline,
+  text,
+} from "./support.js";
 import { MS, chain, relay } from "./traces.js";
 
 const names = async (page) =>
@@ -294,9 +307,9 @@ test("a scope can be selected in the graph, and a drag on its title does not fol
 
 test("a double click keeps the selection", async (t) => {
   const page = await open(t, "relay.html");
-  await page.locator("#operators").getByRole("button", { name: "Parse" }).dblclick();
+  await doubleClick(page.locator("#operators").getByRole("button", { name: "Parse" }));
   assert.equal(await text(page, "#selection h3"), "Parse");
-  await page.locator("#timeline canvas").dblclick({ position: { x: 600, y: 96 } });
+  await doubleClick(page.locator("#timeline canvas"), { position: { x: 600, y: 96 } });
   assert.equal(await showing(page), "Showing 10.0 ms of 30.0 ms");
   assert.equal(await text(page, "#selection h3"), "Parse");
 });

@@ -87,6 +87,21 @@ export async function download(page, click, name) {
   }
 }
 
+/** Double-clicks an element. Firefox counts each of Playwright's clicks as a first, so there the second is made up. */
+export async function doubleClick(locator, options) {
+  if (!isFirefox) return locator.dblclick(options);
+  const page = locator.page();
+  await page.evaluate(() => addEventListener("click", (event) => (window.firstClick = event), true));
+  await locator.click(options);
+  await page.evaluate(() => {
+    const { clientX, clientY } = window.firstClick;
+    for (const type of ["click", "dblclick"]) {
+      const event = new MouseEvent(type, { clientX, clientY, detail: 2, bubbles: true });
+      document.elementFromPoint(clientX, clientY).dispatchEvent(event);
+    }
+  });
+}
+
 /** The data that a report holds. */
 export const dataOf = (page) => page.evaluate(() => JSON.parse(document.getElementById("data").textContent));
 

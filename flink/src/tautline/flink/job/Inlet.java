@@ -74,12 +74,7 @@ public final class Inlet {
     public void grant(int granted) {
         synchronized (consumer.timeline) {
             for (int credit = 0; credit < granted; credit++) {
-                // Netty grants spare buffers for a waiting consumer, which had the room all along.
-                if (consumer.occupation.waiting() == null) {
-                    consumer.timeline.sent(Activity.CAPACITY, producer, channel, ++credits);
-                } else {
-                    consumer.timeline.sentEarlier(Activity.CAPACITY, producer, channel, ++credits);
-                }
+                consumer.send(Activity.CAPACITY, producer, channel, ++credits);
             }
         }
     }

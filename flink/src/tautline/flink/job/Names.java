@@ -45,7 +45,8 @@ final class Names {
             "long_activation", "One buffer, timer or snapshot took that long, and no barrier can "
                     + "pass meanwhile. Split the work, or stagger the windows.",
             "slow_link", "If they go to the job manager, state is being uploaded: use incremental "
-                    + "checkpoints or faster storage. Otherwise check the network.");
+                    + "checkpoints or faster storage. Otherwise check the network, and the timeout "
+                    + "after which a buffer that is not full is flushed.");
 
     private Names() {
     }

@@ -122,8 +122,7 @@ public final class Outlet {
     }
 
     void send(long correlator) {
-        partition.producer.timeline
-                .sent(Activity.DATA_MESSAGE, consumer, partition.channel, correlator);
+        partition.producer.send(Activity.DATA_MESSAGE, consumer, partition.channel, correlator);
     }
 
     /** Notes that a local consumer has read a buffer, and logs that on its timeline. */

@@ -196,6 +196,21 @@ public final class Subtask {
         occupation.nextActivation();
     }
 
+    /**
+     * Logs a send, on any thread. What Flink's flusher or Netty sends for a waiting subtask was
+     * ready before the wait, and is dated back. Otherwise the wait up to the send would have no
+     * waker, and no fix could shorten it in a replay.
+     */
+    void send(Activity type, int receiver, long channel, long correlator) {
+        synchronized (timeline) {
+            if (occupation.waiting() == null) {
+                timeline.sent(type, receiver, channel, correlator);
+            } else {
+                timeline.sentEarlier(type, receiver, channel, correlator);
+            }
+        }
+    }
+
     void endWait() {
         if (occupation.endWait() == Wait.BACKPRESSURED) {
             partitions.forEach(Partition::takeWaker);

@@ -14,6 +14,8 @@ final class Encoder {
     private static final int BLOCK_RECORDS = 4096;
     /** More than a record takes. A block that is sized by this fits under the cap. */
     private static final int RECORD_BYTES = 64;
+    /** A watermark stays this far behind, so that a flushed buffer can still be dated back. */
+    private static final long BACKDATED_NS = 150_000_000;
 
     private final Identity identity;
     private final Columns columns = new Columns();
@@ -85,7 +87,7 @@ final class Encoder {
     }
 
     void watermark(long time, Blocks blocks) throws IOException {
-        floor = Math.max(floor, time);
+        floor = Math.max(floor, time - BACKDATED_NS);
         blocks.watermark(floor, epoch);
     }
 
