@@ -7,7 +7,7 @@ use anyhow::{Result, bail, ensure};
 use tautline_logformat::code::Location;
 
 use crate::catalog::printable;
-use crate::code::{Code, FunctionTime, Measure, by_function, has_name};
+use crate::code::{Code, FunctionTime, Measure, Part, by_function, has_name, line_of};
 use crate::profile::Profile;
 use crate::units::{self, percent};
 use crate::whereabouts::whereabouts;
@@ -74,14 +74,11 @@ fn as_line(name: &str) -> Option<(&str, u32)> {
 /// The operators that a line built, itself or through the functions that it called.
 fn built_by(profile: &Profile, file: &str, line: u32) -> Result<BTreeSet<u64>> {
     let (catalog, wanted) = (&profile.catalog, printable(&format!("{file}:{line}")));
-    let is_in_file = |at: &&Location| {
-        let whole = Path::new(&at.directory).join(&at.file);
-        whole.ends_with(file.trim_start_matches("./"))
-    };
     let (mut located, mut in_file) = (Vec::new(), Vec::new());
     let (mut built, mut files) = (BTreeSet::new(), BTreeSet::new());
     for (&id, operator) in &catalog.operators {
-        let mut places = operator.location.iter().chain(&operator.callers).filter(is_in_file);
+        let mut places =
+            operator.location.iter().chain(&operator.callers).filter(|at| is_in(at, file));
         located.extend(operator.location.as_ref().and(Some(id)));
         in_file.extend(places.clone().next().and(Some(id)));
         if let Some(place) = places.find(|place| place.line == line) {
@@ -103,6 +100,30 @@ fn built_by(profile: &Profile, file: &str, line: u32) -> Result<BTreeSet<u64>> {
     let files = Vec::from_iter(files);
     ensure!(files.len() == 1, "{wanted} could be in {}; give more of its path", files.join(" or "));
     Ok(with_contents(profile, &built))
+}
+
+fn is_in(place: &Location, file: &str) -> bool {
+    Path::new(&place.directory).join(&place.file).ends_with(file.trim_start_matches("./"))
+}
+
+/// The line that `name` stands for, if it built no operator but was sampled.
+pub fn sampled_line<'a>(
+    profile: &Profile,
+    code: &Code<'a>,
+    name: &str,
+) -> Result<Option<Part<'a>>> {
+    let Some((file, line)) = as_line(name) else { return Ok(None) };
+    let is_meant = |at: &&Location| at.line == line && is_in(at, file);
+    let mut operators = profile.catalog.operators.values();
+    if operators.any(|it| it.location.iter().chain(&it.callers).any(|at| is_meant(&at))) {
+        return Ok(None);
+    }
+    let frames = code.stacks.iter().flat_map(|stack| stack.frames.iter().copied());
+    let places = frames.filter_map(|frame| frame.location.as_ref()).filter(is_meant);
+    let lines = BTreeSet::from_iter(places.map(line_of));
+    let files = Vec::from_iter(lines.iter().map(|(file, _)| printable(file))).join(" or ");
+    ensure!(lines.len() < 2, "{} could be in {files}; give more of its path", printable(name));
+    Ok(lines.first().copied().map(Part::Line))
 }
 
 /// The full names of the sampled functions that `name` stands for.

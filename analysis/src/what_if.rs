@@ -4,7 +4,7 @@ use anyhow::{Context, Result, ensure};
 use tautline_pag::{Change, Target};
 
 use crate::catalog::printable;
-use crate::code::Code;
+use crate::code::{Code, Part};
 use crate::findings::possible_workers;
 use crate::profile::Profile;
 use crate::replay::Replay;
@@ -15,7 +15,8 @@ use crate::units::counted;
 /// Changes that are made together. Each speedup is a name and how many times as fast it becomes.
 ///
 /// An operator is named by its id, its name, its name with its scopes such as `Iterate/Join`, or
-/// the line that built it such as `main.rs:57`. Naming a scope covers everything in it.
+/// the line that built it such as `main.rs:57`. Naming a scope covers everything in it. A speedup
+/// of a line that built no operator covers the samples that were taken under that line.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct WhatIf {
@@ -59,9 +60,17 @@ impl WhatIf {
         let mut speed_up = |target, what: String, factor: f64| {
             changes.push((vec![Change::Speedup(target, factor)], faster(&what, factor)));
         };
+        let (code, mut parts) = (Code::new(profile), Vec::new());
         for (name, factor) in &self.speedups {
-            let operators = select::operators(profile, name)?;
-            speed_up(Target::Operators(operators), describe(profile, name), *factor);
+            if let Some(line) = select::sampled_line(profile, &code, name)? {
+                parts.push((name, line, *factor));
+            } else {
+                let operators = select::operators(profile, name)?;
+                speed_up(Target::Operators(operators), describe(profile, name), *factor);
+            }
+        }
+        for (name, factor) in &self.function_speedups {
+            parts.push((name, Part::Functions(select::functions(profile, &code, name)?), *factor));
         }
         for (name, factor) in &self.worker_speedups {
             let worker = select::worker(profile, name)?;
@@ -86,20 +95,22 @@ impl WhatIf {
             let words = counted(workers.into(), &catalog.engine.worker);
             changes.push((vec![Change::Workers(workers as usize)], words));
         }
-        changes.extend(self.function_changes(profile)?);
+        changes.extend(code_changes(&code, parts));
         Ok(changes)
     }
+}
 
-    /// The functions change together, since one may call another or share its operator.
-    fn function_changes(&self, profile: &Profile) -> Result<Option<(Vec<Change>, String)>> {
-        let (code, mut factors, mut words) = (Code::new(profile), Vec::new(), Vec::new());
-        for (name, factor) in &self.function_speedups {
-            let functions = select::functions(profile, &code, name)?;
-            words.push(faster(&code.describe(name, &functions), *factor));
-            factors.push((functions, *factor));
-        }
-        Ok((!words.is_empty()).then(|| (code.speed_up_functions(&factors), words.join(" and "))))
+/// The named parts change together, since one may call another or share its operator.
+fn code_changes(
+    code: &Code<'_>,
+    parts: Vec<(&String, Part<'_>, f64)>,
+) -> Option<(Vec<Change>, String)> {
+    let (mut factors, mut words) = (Vec::new(), Vec::new());
+    for (name, part, factor) in parts {
+        words.push(faster(&code.describe(name, &part), factor));
+        factors.push((part, factor));
     }
+    (!words.is_empty()).then(|| (code.speed_up_parts(&factors), words.join(" and ")))
 }
 
 fn faster(what: &str, factor: f64) -> String {

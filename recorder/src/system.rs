@@ -51,6 +51,19 @@ pub fn thread_id() -> Option<u32> {
     None
 }
 
+/// Leaves the calling thread about a tenth of a processor that another thread wants too.
+pub fn give_way() {
+    // Only Linux keeps a niceness for each thread.
+    #[cfg(target_os = "linux")]
+    if let Some(thread) = thread_id() {
+        // SAFETY: both calls take only numbers. If they fail, the thread runs as before.
+        unsafe {
+            let own = libc::getpriority(libc::PRIO_PROCESS, thread);
+            libc::setpriority(libc::PRIO_PROCESS, thread, own + 10);
+        }
+    }
+}
+
 /// Both ends of each of the process's TCP connections. The host's name stands for loopback.
 #[cfg(unix)]
 pub fn connections() -> Vec<(String, String)> {

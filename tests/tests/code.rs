@@ -8,7 +8,7 @@ use std::path::Path;
 use std::process::Command;
 use std::time::{Duration, SystemTime};
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use tautline_tests::{
     Running, alone, analyze, binary, eventually, kinds, record, repository, run, tautline,
 };
@@ -293,4 +293,55 @@ fn damaged_or_foreign_samples_cost_only_the_code_profile() {
     let analysis = analyze(&folder, &["--strict"]);
     assert_eq!(analysis["code"]["samples"], 0);
     assert!(analysis["code"]["missing"][0].as_str().unwrap().contains("another run"));
+}
+
+/// Worker 0 runs one operator for 100 ms, with a sample in each: 40 sort and 35 clone under line
+/// 12, in two of its columns, and 25 are in another function.
+fn a_line_with_two_costs() -> String {
+    let code = |kind: &str, fields: Value| json!({"fact": {"code": {kind: fields}}});
+    let at = |line, column| json!({"file": "src/main.rs", "line": line, "column": column});
+    let frames = [
+        ("shop::top", at(12, 5)),
+        ("alloc::slice::<impl [T]>::sort_by_key", Value::Null),
+        ("shop::top", at(12, 30)),
+        ("<alloc::string::String as core::clone::Clone>::clone", Value::Null),
+        ("shop::rank", at(30, 5)),
+    ];
+    let operator = json!({"operator_id": 1, "name": "Reduce", "location": at(10, 1)});
+    let mut lines = vec![json!({"fact": {"operator": operator}})];
+    lines.extend(frames.into_iter().enumerate().map(|(id, (function, at))| {
+        let own = !at.is_null();
+        code("frame", json!({"frame_id": id, "function": function, "own": own, "location": at}))
+    }));
+    let stacks = [&[0, 1][..], &[2, 3], &[4]].into_iter().enumerate();
+    lines.extend(stacks.map(|(id, it)| code("stack", json!({"stack_id": id, "frames": it}))));
+    let event = |ms: u64, event| {
+        json!({"timestamp": ms * 1_000_000, "local_worker": 0, "epoch": 0, "operator_id": 1,
+               "activity_type": "Processing", "event_type": event})
+    };
+    lines.push(event(0, "Start"));
+    lines.extend((0..100_u64).map(|ms| {
+        let stack = json!({"stack_id": u8::from(ms >= 40) + u8::from(ms >= 75), "ns": 1_000_000});
+        json!({"timestamp": ms * 1_000_000 + 1, "local_worker": 0, "sample": {"stack": stack}})
+    }));
+    lines.push(event(100, "End"));
+    lines.iter().map(|line| format!("{line}\n")).collect()
+}
+
+#[test]
+fn a_line_with_several_costs_is_one_spot_and_can_be_sped_up() {
+    let file = tempfile::NamedTempFile::with_suffix(".jsonl").unwrap();
+    fs::write(&file, a_line_with_two_costs()).unwrap();
+    let analysis = analyze(file.path(), &[]);
+    let headline = analysis["headline"].as_str().unwrap();
+    assert!(
+        headline.ends_with("Most of that is sorting and cloning, under main.rs:12."),
+        "{headline}"
+    );
+    let gain = analysis["findings"][0]["gain_ns"].as_f64().unwrap();
+    assert!((gain - 37.5e6).abs() < 1e3, "{}", analysis["findings"]);
+    let what_if = ["what-if", "--format", "json", "--speedup", "main.rs:12=3"];
+    let predicted =
+        run(tautline(what_if).arg(file.path())).json()["predicted_ns"].as_f64().unwrap();
+    assert!((predicted - 50e6).abs() < 1e3, "{predicted}");
 }

@@ -1,7 +1,7 @@
 //! Each usual mistake is found in a real differential program that makes it, and not in one that
 //! does not. A service's load and delays are told as they are.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use tautline_tests::{alone, kinds, record, undisturbed};
 
 const MISTAKES: [&str; 6] = [
@@ -107,4 +107,32 @@ fn one_sleep_of_one_worker_is_one_pause() {
     finding(&analysis, "pause");
     let found = kinds(&analysis, "findings");
     assert!(!found.contains(&"driver_code") && !found.contains(&"waiting_for_input"), "{found:?}");
+}
+
+/// Input comes every 5 ms and takes 10 ms. Before epoch 90 the driver naps, with 450 ms queued.
+#[test]
+fn a_nap_with_input_still_queued_is_no_recovery() {
+    let (file, mut lines) = (tempfile::NamedTempFile::with_suffix(".jsonl").unwrap(), Vec::new());
+    let ms = |ms: u64| ms * 1_000_000;
+    for epoch in 0..100 {
+        let event = |at, activity, event| {
+            json!({"timestamp": ms(at), "local_worker": 0, "epoch": epoch,
+                   "activity_type": activity, "event_type": event})
+        };
+        let sample = |at, sample| json!({"timestamp": ms(at), "local_worker": 0, "sample": sample});
+        let start = 10 * epoch + if epoch >= 90 { 3 } else { 0 };
+        if epoch == 90 {
+            lines.extend([event(900, "Waiting", "Start"), event(903, "Waiting", "End")]);
+        }
+        lines.extend([
+            event(start, "Processing", "Start"),
+            sample(start, json!({"input_arrived": [epoch, ms(start - 5 * epoch)]})),
+            sample(start, json!({"input_ended": epoch})),
+            event(start + 10, "Processing", "End"),
+        ]);
+    }
+    std::fs::write(&file, String::from_iter(lines.iter().map(|line| format!("{line}\n")))).unwrap();
+    let analysis = tautline_tests::analyze(file.path(), &[]);
+    let headline = analysis["headline"].as_str().unwrap();
+    assert!(headline.starts_with("The run falls behind its input"), "{headline}");
 }

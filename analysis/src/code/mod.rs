@@ -16,7 +16,8 @@ use std::collections::BTreeMap;
 use anyhow::{Result, ensure};
 pub use cost::Cost;
 pub use names::{has_name, short_name};
-pub use spots::{Spot, hottest, is_like};
+pub use speedup::Part;
+pub use spots::{Spot, belongs_to, hottest, line_of};
 pub use sums::{FunctionTime, LineTime, by_function, by_line};
 use tautline_logformat::code::{Frame, Location};
 

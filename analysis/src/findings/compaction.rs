@@ -19,7 +19,7 @@ const LEAST_CANCELLED: f64 = 0.01;
 /// How many times its early cost a reader must reach, and how many times that of the run's second
 /// quarter. A deeper index and colder caches level off, and history does not.
 const SLOWDOWN: f64 = 2.0;
-const LATE_SLOWDOWN: f64 = 1.35;
+const LATE_SLOWDOWN: f64 = 1.25;
 /// How much a reader's output may grow meanwhile.
 const SAME_OUTPUT: f64 = 1.2;
 

@@ -2,7 +2,7 @@
 
 use super::Finding;
 use crate::catalog::place;
-use crate::code::{Amount, Code, Cost, LEAST_SAMPLES, Measure, Spot, hottest, is_like, total};
+use crate::code::{Amount, Code, Cost, LEAST_SAMPLES, Measure, Spot, belongs_to, hottest, total};
 use crate::profile::Profile;
 use crate::units::{capitalized, count, percent};
 
@@ -25,20 +25,20 @@ pub fn hot_code(profile: &Profile, earlier: &[Finding]) -> Vec<Finding> {
         found.push((spot.path, of_spot(profile, &code, spot)));
     }
     for cost in Cost::ALL {
-        let mut parts = spots.iter().filter(|spot| spot.cost == Some(cost));
+        let parts: Vec<_> = spots.iter().filter(|spot| spot.cost == Some(cost)).collect();
         let mut path = Amount::default();
-        parts.clone().for_each(|spot| path.add(spot.path));
-        if let Some(largest) = parts.next().filter(|spot| !is_large(spot.path, LEAST_SHARE))
+        parts.iter().for_each(|spot| path.add(spot.path));
+        if !parts.iter().any(|it| is_large(it.path, LEAST_SHARE))
             && is_large(path, LEAST_SPREAD_SHARE)
         {
-            found.push((path, of_cost(profile, &code, cost, path, largest)));
+            found.push((path, of_cost(profile, &code, cost, path, &parts)));
         }
     }
     found.sort_by_key(|(path, _)| std::cmp::Reverse(*path));
     found.into_iter().take(MOST).map(|(_, finding)| finding).collect()
 }
 
-fn of_spot(profile: &Profile, code: &Code<'_>, spot: &Spot<'_>) -> Finding {
+fn of_spot<'a>(profile: &Profile, code: &Code<'a>, spot: &Spot<'a>) -> Finding {
     let cost = spot.cost.map(|cost| format!(" The cost is {}.", cost.noun())).unwrap_or_default();
     let open = spot.line.map(|line| format!("Open {}. ", place(line))).unwrap_or_default();
     let remedy =
@@ -47,17 +47,18 @@ fn of_spot(profile: &Profile, code: &Code<'_>, spot: &Spot<'_>) -> Finding {
         title: format!("The path runs through {}", spot.describe()),
         evidence: format!("{}{}.{cost}", measured(profile, code, spot.path), inside(profile, spot)),
         next_step: format!("{open}{remedy}"),
-        ..finding(code, spot, |other| other == spot)
+        ..finding(code, &[spot])
     }
 }
 
-fn of_cost(
+fn of_cost<'a>(
     profile: &Profile,
-    code: &Code<'_>,
+    code: &Code<'a>,
     cost: Cost,
     path: Amount,
-    largest: &Spot<'_>,
+    spots: &[&Spot<'a>],
 ) -> Finding {
+    let largest = spots[0];
     Finding {
         title: format!("{} is spread along the path", capitalized(cost.noun())),
         evidence: format!(
@@ -68,17 +69,18 @@ fn of_cost(
             inside(profile, largest)
         ),
         next_step: cost.remedy().into(),
-        ..finding(code, largest, |other| other.cost == Some(cost))
+        ..finding(code, spots)
     }
 }
 
-/// The finding that the spots which `covers` accepts should be faster.
-fn finding(code: &Code<'_>, largest: &Spot<'_>, covers: impl Fn(&Spot<'_>) -> bool) -> Finding {
+/// The finding that `spots`, of which the largest is first, should be faster.
+fn finding<'a>(code: &Code<'a>, spots: &[&Spot<'a>]) -> Finding {
+    let is_covered = belongs_to(&code.stacks, spots);
     Finding {
         kind: "hot_code".into(),
         assumption: "that code ran twice as fast".into(),
-        operator: largest.operator,
-        changes: code.speed_up(|stack| if is_like(stack, &covers) { 2.0 } else { 1.0 }),
+        operator: spots[0].operator,
+        changes: code.speed_up(|stack| if is_covered(stack) { 2.0 } else { 1.0 }),
         ..Finding::default()
     }
 }

@@ -46,7 +46,7 @@ fn examine(flow: Dataflow<'_>, reduce: u64) -> Option<(Savings<'_>, Finding)> {
             count(results.records),
             duration(reducing_ns / values.added.max(1))
         ),
-        assumption: "it is a count or a sum, and were kept as one".into(),
+        assumption: "a count or a sum could take its place".into(),
         next_step: "For a count or a sum, move the amount into the difference with explode, and call \
                     count_total. For a minimum or a top few, reduce in stages, over subgroups first."
             .into(),

@@ -34,17 +34,22 @@ fn contents(flow: Dataflow<'_>, operator: u64) -> Option<Contents<'_>> {
     let work = profile.operators.get(&operator)?.work.iter();
     let records_by_worker: Vec<_> =
         work.map(|(worker, usage)| (*worker, usage.records_in)).filter(|it| it.1 > 0).collect();
-    let place = |id| catalog.operators.get(&id).and_then(|it| it.location.as_ref()).ok_or(id);
-    let linear: Vec<_> = flow.linear_before(operator).collect();
-    let entry = flow.only_input(*linear.last().unwrap_or(&operator))?;
+    let entry = flow.only_input(flow.linear_before(operator).last().unwrap_or(operator))?;
     Some(Contents {
         scope: catalog.ancestors(operator).next(),
         data_type: flow.only_input(operator)?.data_type.as_deref()?,
         source: entry.from,
-        code: linear.into_iter().filter(|_| records_by_worker.len() < 2).map(place).collect(),
+        code: if records_by_worker.len() < 2 { code_before(flow, operator) } else { Vec::new() },
         records_by_worker,
         updates: profile.arrangements.get(&operator).map(|it| it.added),
     })
+}
+
+/// The linear operators before an arrangement: their lines, or their ids where those are unknown.
+fn code_before(flow: Dataflow<'_>, operator: u64) -> Vec<Result<&Location, u64>> {
+    let operators = &flow.0.catalog.operators;
+    let place = |id| operators.get(&id).and_then(|it| it.location.as_ref()).ok_or(id);
+    flow.linear_before(operator).map(place).collect()
 }
 
 pub fn repeated_arrangement(profile: &Profile, _: &[Finding]) -> Vec<Finding> {
@@ -79,18 +84,28 @@ fn share_one<'a>(flow: Dataflow<'a>, copies: &[u64]) -> (Savings<'a>, Finding) {
     let more = if names.len() > MOST_NAMED { " and more" } else { "" };
     names.truncate(MOST_NAMED);
     let alike = if flow.0.workers.len() > 1 { ", in the same numbers on each worker" } else { "" };
+    // Records are never logged, so other code before the copies may have given them other values.
+    let is_one = copies.iter().all(|&it| code_before(flow, it) == code_before(flow, copies[0]));
+    let (subject, caution) = match is_one {
+        true => ("One collection is", ""),
+        false => (
+            "The records of one collection are",
+            " Different code leads to the copies. If their values differ, arrange one record that holds both.",
+        ),
+    };
     let finding = Finding {
         kind: "repeated_arrangement".into(),
-        title: format!("One collection is arranged by the same key {} times", copies.len()),
+        title: format!("{subject} arranged by the same key {} times", copies.len()),
         evidence: format!(
             "The copies are in {}{more}. Each takes {} records of one type from one source{alike}.",
             names.join("; "),
             count(flow.records_in(copies[0]))
         ),
         assumption: "they shared one arrangement".into(),
-        next_step: "Call arrange_by_key() once, and give each reader a clone of the result: \
-                    join_core in place of join, reduce_abelian in place of reduce."
-            .into(),
+        next_step: format!(
+            "Call arrange_by_key() once, and give each reader a clone of the result: join_core in \
+             place of join, reduce_abelian in place of reduce.{caution}"
+        ),
         operator: Some(copies[1]),
         ..Finding::default()
     };

@@ -59,9 +59,11 @@ impl Backlog {
             return;
         };
         let previous = std::mem::replace(&mut self.previous_latency_ns, latency);
+        // A driver that naps while old input is still queued has not run out of it.
+        let ran_dry = share(waiting_ns(window), window.length_ns()) >= WAITED
+            && queued / 2 <= window.length_ns();
         // A program that takes all that has arrived never waits, and its input queues for one epoch.
-        let keeps_up = share(waiting_ns(window), window.length_ns()) >= WAITED
-            || (queued <= latency / 2 && latency <= previous);
+        let keeps_up = ran_dry || (queued <= latency / 2 && latency <= previous);
         let Some(delay) = self.current.as_mut().filter(|_| !keeps_up) else {
             self.current = Some(Delay {
                 since_epoch: epoch,

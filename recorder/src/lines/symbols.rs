@@ -74,6 +74,8 @@ pub fn wait_for_symbols() {
 }
 
 fn look_up() {
+    // Reading debug information takes a tenth of a second or more, which no worker should lose.
+    system::give_way();
     let mut cache = lock(&CACHE);
     let next = || {
         let mut waiting = lock(&WAITING);

@@ -65,7 +65,7 @@ pub fn gate(it: &Comparison, engine: &Engine) -> Option<String> {
         (Some((what, _)), _) => format!("Failed: {what} grew by more than the limit of {shown}."),
         _ if flawed.is_some() => return flawed,
         (_, Some((what, _))) => format!(
-            "Passed: {what} grew by more than the limit of {shown}, but noise can explain that."
+            "Passed: {what} seems to have grown by more than {shown}, but noise can explain that."
         ),
         _ => format!("Passed: the limit is {shown}."),
     })

@@ -56,7 +56,10 @@ pub fn inputs(it: &Comparison) -> String {
         Some(confidence) => format!("The interval has {} confidence.", percent(confidence)),
         None => "That is too few for a test, so the interval spans every pair of runs.".into(),
     };
-    format!("From {old} to {new}. {confidence} The paths are those of {before} and {after}.")
+    format!(
+        "From {old} to {new}, each side at its fastest in each part of the run. {confidence} The \
+         paths are those of {before} and {after}."
+    )
 }
 
 /// The problems of the runs that the tables do not show.

@@ -9,6 +9,7 @@ use tautline_analysis::headline::headline;
 use tautline_analysis::profile::{Breakdown, Profile, leader};
 use tautline_analysis::units::{self, capitalized, counted, duration, percent, plural, share};
 use tautline_logformat::Problem;
+use tautline_logformat::fact::Role;
 use textwrap::core::display_width;
 
 use super::code::hot_spots;
@@ -40,7 +41,10 @@ pub fn overview(out: &mut dyn Write, profile: &Profile, advice: &Advice) -> Resu
 fn lead(out: &mut dyn Write, profile: &Profile, advice: &Advice) -> Result<()> {
     wrapped(out, "", &format!("{BOLD}{}{BOLD:#}", headline(profile)))?;
     let Some(doubling) = advice.doubling else { return Ok(()) };
-    let name = profile.catalog.title(doubling.operator);
+    let mut name = profile.catalog.title(doubling.operator);
+    if profile.catalog.role(doubling.operator) == Role::Scope {
+        name += " and all that it holds";
+    }
     let outcome = instead(profile.duration_ns(), doubling.predicted_ns);
     wrapped(out, "", &format!("With {name} twice as fast, the run would take {outcome}."))
 }
