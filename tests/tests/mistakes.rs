@@ -67,6 +67,12 @@ fn a_handle_that_is_never_advanced() {
     assert_finds("orders --epochs 300 --mistake blocked-compaction", MISTAKES[2]);
 }
 
+/// Most of the arrangement's joins are with tables that were loaded once, and so hold no handle.
+#[test]
+fn a_handle_that_allows_merges_but_keeps_the_history() {
+    assert_finds("orders --epochs 1500 --mistake kept-history", MISTAKES[2]);
+}
+
 #[test]
 fn a_reduce_where_a_sum_would_do() {
     assert_finds("orders --epochs 90 --mistake costly-reduce", MISTAKES[3]);

@@ -6,13 +6,15 @@ use tautline_logformat::fact::Role;
 use tautline_pag::{Scenario, Window};
 
 use super::driver::running_on_path;
-use super::{Finding, diagnose, input, scenario, speed_up, with_contents};
+use super::{Finding, diagnose, input, savings, scenario, speed_up, with_contents};
 use crate::profile::Profile;
 use crate::stored::Session;
 use crate::units::share;
 
 /// The least share of the run that a fix must gain to be worth the reader's time.
 const LEAST_GAIN: f64 = 0.05;
+/// The same for needless work. Its cure also frees memory and caches, which no replay foresees.
+const LEAST_WASTE: f64 = 0.02;
 /// The share of a run spent waiting for input from which its busy time is worth a figure too.
 const LEAST_WAITING: f64 = 0.1;
 const MOST_FINDINGS: usize = 4;
@@ -45,15 +47,25 @@ impl Advice {
     /// Analyses and diagnoses `session`. `each` sees every window.
     ///
     /// The fixes that a sample of a long run suggests are replayed in the first pass. Mostly they
-    /// are the right ones, and no second pass is needed. The answer is the same either way.
+    /// are the right ones, and no second pass is needed. How much work a cure removes is an estimate
+    /// in any case, so the sample's stands wherever the whole run's comes close to it.
     pub fn with_profile(
         session: &Session,
         each: impl FnMut(&Window) -> Result<()>,
     ) -> Result<(Profile, Self)> {
-        let guesses = Profile::of_sample(session)?.as_ref().map(guesses).unwrap_or_default();
+        let sample = Profile::of_sample(session)?;
+        let foreseen = sample.as_ref().map(diagnose).unwrap_or_default();
+        let guesses = sample.map(|sample| guesses(&sample, &foreseen)).unwrap_or_default();
         let profile = Profile::replaying(session, guesses.clone(), each)?;
+        let mut findings = diagnose(&profile);
+        for finding in &mut findings {
+            let is_alike = |it: &&Finding| savings::are_alike(&profile, it, finding);
+            if let Some(alike) = foreseen.iter().find(is_alike) {
+                finding.changes.clone_from(&alike.changes);
+            }
+        }
         let replay = |wanted: &[Scenario]| replayed_lengths(session, &profile, &guesses, wanted);
-        let advice = Self::with_replay(&profile, replay)?;
+        let advice = Self::priced(&profile, findings, replay)?;
         Ok((profile, advice))
     }
 
@@ -67,7 +79,14 @@ impl Advice {
         profile: &Profile,
         replay: impl FnOnce(&[Scenario]) -> Result<Vec<u64>>,
     ) -> Result<Self> {
-        let mut findings = diagnose(profile);
+        Self::priced(profile, diagnose(profile), replay)
+    }
+
+    fn priced(
+        profile: &Profile,
+        mut findings: Vec<Finding>,
+        replay: impl FnOnce(&[Scenario]) -> Result<Vec<u64>>,
+    ) -> Result<Self> {
         let top = contenders(profile).first().copied();
         let doubling = top.map(|operator| doubled(profile, operator));
         let fixes = findings.iter().flat_map(|finding| replays(profile, finding));
@@ -83,7 +102,8 @@ impl Advice {
         }
         let worth =
             |it: &Finding| profile.share(it.gain_ns.unwrap_or(0)).max(it.busy_gain.unwrap_or(0.0));
-        findings.retain(|it| it.warning || !it.has_price() || worth(it) >= LEAST_GAIN);
+        let least = |it: &Finding| if it.wasteful.is_empty() { LEAST_GAIN } else { LEAST_WASTE };
+        findings.retain(|it| it.warning || !it.has_price() || worth(it) >= least(it));
         // The user can remove needless work, but mostly cannot make the input come sooner.
         let has_waste = findings.iter().any(|finding| finding.busy_gain.is_some());
         let rank =
@@ -129,8 +149,7 @@ fn doubled(profile: &Profile, operator: u64) -> Scenario {
 }
 
 /// What the advice on the whole run will probably need replayed.
-fn guesses(sample: &Profile) -> Vec<Scenario> {
-    let findings = diagnose(sample);
+fn guesses(sample: &Profile, findings: &[Finding]) -> Vec<Scenario> {
     let fixes = findings.iter().flat_map(|finding| replays(sample, finding)).flatten();
     fixes.chain(contenders(sample).into_iter().map(|operator| doubled(sample, operator))).collect()
 }

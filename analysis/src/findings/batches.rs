@@ -15,7 +15,8 @@ const LEAST_FIXED: f64 = 0.6;
 const MOSTLY_FIXED: f64 = 0.8;
 
 pub fn small_batches(profile: &Profile, earlier: &[Finding]) -> Vec<Finding> {
-    if profile.window_ns.is_some() || profile.epochs.length.count() < LEAST_EPOCHS {
+    let has_few = profile.epochs.length.count() < LEAST_EPOCHS && !profile.is_sample;
+    if profile.window_ns.is_some() || has_few {
         return Vec::new();
     }
     let mut fixed = FixedCost::of(profile);

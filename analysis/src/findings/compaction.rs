@@ -64,14 +64,23 @@ fn examine<'a>(
         |&reader: &u64| cost(reader, &trend.last_quarter) / cost(reader, trend.early).max(1.0);
     let rereads_history = |reader: &u64| {
         let output = |period: &Period| per_record(period, period.operator(*reader).records_out);
+        // A small count may differ by twice its root by chance alone.
+        let chance = 2 * trend.last_quarter.operator(*reader).records_out.isqrt();
+        let late_output = output(&trend.last_quarter) - per_record(&trend.last_quarter, chance);
         slowdown(reader) >= SLOWDOWN
             && cost(*reader, &trend.last_quarter)
                 >= LATE_SLOWDOWN * cost(*reader, &trend.second_quarter)
-            && output(&trend.last_quarter) <= SAME_OUTPUT * output(&trend.second_quarter)
+            && late_output <= SAME_OUTPUT * output(&trend.second_quarter)
             && output(&trend.last_quarter) > 0.0
     };
     // Each join and reduce holds a handle that it advances itself, and a reduce one on its output.
-    let holders = readers.iter().chain([&id]).filter(|&&it| flow.joins(it) || flow.reduces(it));
+    // A join drops its handle once its other input has ended, as a table that is loaded once does.
+    let has_ended = |it: u64| flow.arranges(it) && trend.after_first.operator(it).records_in == 0;
+    let holds = |it: u64| {
+        let mut inputs = catalog.arranged_inputs(it);
+        flow.reduces(it) || (flow.joins(it) && !inputs.any(|input| has_ended(input.from)))
+    };
+    let holders = readers.iter().chain([&id]).filter(|&&it| holds(it));
     let is_held = arrangement.handles > holders.count() as u64;
     let never_shrinks =
         arrangement.merged > 0 && share(arrangement.cancelled, arrangement.added) < LEAST_CANCELLED;

@@ -12,6 +12,9 @@ use crate::units::share;
 
 /// A fix that saves less than this share of all work is not worth a replay.
 const LEAST_SHARE: f64 = 0.02;
+/// By how much of the run two estimates of one fix may differ in all, and operator by operator.
+const MOST_NET_DIFFERENCE: f64 = 0.03;
+const MOST_DIFFERENCE: f64 = 0.1;
 
 pub struct Savings<'a> {
     profile: &'a Profile,
@@ -78,4 +81,25 @@ pub fn largest<'a>(
     cases.sort_by_key(|(savings, _)| Reverse(savings.total_ns()));
     cases.truncate(super::MOST_OF_A_KIND);
     cases.into_iter().map(|(savings, finding)| savings.price(finding)).collect()
+}
+
+/// Whether two findings are one fix, whose savings take about the same time off `profile`'s path.
+pub fn are_alike(profile: &Profile, one: &Finding, other: &Finding) -> bool {
+    let (mut differences, mut rests) = (BTreeMap::<u64, f64>::new(), [Vec::new(), Vec::new()]);
+    for ((finding, sign), rest) in [(one, 1.0), (other, -1.0)].into_iter().zip(&mut rests) {
+        for change in &finding.changes {
+            let Change::Speedup(Target::Work(operators), factor) = change else {
+                rest.push(change);
+                continue;
+            };
+            for id in operators {
+                let path_ns = profile.operators.get(id).map_or(0, |facts| facts.total.path_ns);
+                *differences.entry(*id).or_default() +=
+                    sign * profile.share(path_ns) * (1.0 - 1.0 / factor);
+            }
+        }
+    }
+    (&one.kind, one.operator, &rests[0]) == (&other.kind, other.operator, &rests[1])
+        && differences.values().sum::<f64>().abs() <= MOST_NET_DIFFERENCE
+        && differences.values().map(|it| it.abs()).sum::<f64>() <= MOST_DIFFERENCE
 }

@@ -50,6 +50,8 @@ pub struct Profile {
     pub paced: bool,
     /// Time on the path before a worker had started. It is `Waiting`, but not for input.
     pub late_start: Option<(u64, u64)>,
+    /// Whether this is only a short stretch of a long run, which stands in for the whole.
+    pub is_sample: bool,
     pub processors: BTreeMap<u64, Processor>,
     pub arrangements: BTreeMap<u64, Arrangement>,
     /// One entry for each kind, the gravest first.
@@ -98,6 +100,7 @@ impl Tally {
             },
             only_epoch: None,
             late_start: None,
+            is_sample: false,
             processors,
             arrangements,
             problems: problems::by_kind(problems),
@@ -156,7 +159,8 @@ impl Profile {
             }
             Ok(())
         })?;
-        summary.map(|summary| tally.finish_session(summary, session)).transpose()
+        let profile = summary.map(|summary| tally.finish_session(summary, session)).transpose()?;
+        Ok(profile.map(|profile| Self { is_sample: true, ..profile }))
     }
 
     /// Adds how the workers' clocks were shifted, and when each worker logged its first record.
