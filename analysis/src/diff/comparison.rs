@@ -219,8 +219,9 @@ impl Runs<'_> {
         let (id, catalog) = (ids[latest]?, &self.sides[latest].profile.catalog);
         let busy = |at: usize| Some(self.sides[at].profile.operators.get(&ids[at]?)?.busy_ns());
         let (position, namesakes) = trees[latest].position(id);
+        let is_ambiguous = namesakes > 1 && trees[latest].shares_label(id);
         let which =
-            if namesakes > 1 { format!(" ({position} of {namesakes})") } else { String::new() };
+            if is_ambiguous { format!(" ({position} of {namesakes})") } else { String::new() };
         Some(Operator {
             name: catalog.name(id),
             scopes: catalog.scopes(id),

@@ -32,12 +32,15 @@ pub type Pair = [Option<u64>; 2];
 pub struct Tree<'a> {
     profile: &'a Profile,
     scopes: BTreeMap<Option<u64>, BTreeMap<String, Vec<u64>>>,
+    /// How many operators have each label.
+    labels: BTreeMap<String, usize>,
 }
 
 impl<'a> Tree<'a> {
     pub fn new(profile: &'a Profile) -> Self {
-        let mut tree = Self { profile, scopes: BTreeMap::new() };
+        let mut tree = Self { profile, scopes: BTreeMap::new(), labels: BTreeMap::new() };
         for id in profile.operator_ids() {
+            *tree.labels.entry(profile.catalog.title(id)).or_default() += 1;
             let names = tree.scopes.entry(tree.scope(id)).or_default();
             names.entry(profile.catalog.name(id)).or_default().push(id);
         }
@@ -53,6 +56,11 @@ impl<'a> Tree<'a> {
     pub fn position(&self, id: u64) -> (usize, usize) {
         let ids = &self.scopes[&self.scope(id)][&self.profile.catalog.name(id)];
         (ids.partition_point(|&other| other <= id), ids.len())
+    }
+
+    /// Whether another operator has the same label.
+    pub fn shares_label(&self, id: u64) -> bool {
+        self.labels[&self.profile.catalog.title(id)] > 1
     }
 
     /// The marks of the places that built an operator, if each of them has one.

@@ -1,6 +1,6 @@
 //! A function, a line or an everyday cost that the stack samples show to be much of the path.
 
-use super::Finding;
+use super::{Finding, reduce};
 use crate::catalog::place;
 use crate::code::{Amount, Code, Cost, LEAST_SAMPLES, Measure, Spot, belongs_to, hottest, total};
 use crate::profile::Profile;
@@ -15,8 +15,9 @@ const MOST: usize = 2;
 pub fn hot_code(profile: &Profile, earlier: &[Finding]) -> Vec<Finding> {
     let code = Code::new(profile);
     let mut spots = hottest(&code.stacks);
-    // Work that need not be done at all is not worth making faster.
-    let is_needless = |id: u64| earlier.iter().any(|finding| finding.wasteful.contains(&id));
+    // Work that need not be done at all is not worth making faster. A costly reduce may be needed.
+    let certain = || earlier.iter().filter(|finding| finding.kind != reduce::KIND);
+    let is_needless = |id: u64| certain().any(|finding| finding.wasteful.contains(&id));
     spots.retain(|spot| !spot.operator.is_some_and(is_needless));
     let is_large =
         |path: Amount, least| path.samples >= LEAST_SAMPLES && profile.share(path.ns) >= least;
