@@ -39,6 +39,9 @@ final class Options {
         if (!own.isEmpty()) {
             throw new IllegalArgumentException("unknown options: " + own.keySet());
         }
-        return StreamExecutionEnvironment.getExecutionEnvironment(flink);
+        // Outside Flink's own client, the usual call would start a local cluster in any case.
+        return flink.getString("execution.target", "local").equals("remote")
+                ? new StreamExecutionEnvironment(flink)
+                : StreamExecutionEnvironment.getExecutionEnvironment(flink);
     }
 }

@@ -313,7 +313,7 @@ mod thorough {
 
         let port = format!("rest.port={rest}");
         let job = ["Orders", "records=3000", "keys=hot", "count=1500", CHECKPOINTS, &port];
-        run(jvm("off", &job).arg("execution.target=remote")).exits(0);
+        run(jvm("off", &job).args(["execution.target=remote", "execution.attached=true"])).exits(0);
         for process in [first, second, manager] {
             process.signal(libc::SIGTERM);
             let stderr = process.finish().stderr;

@@ -20,6 +20,8 @@ const LEAST_CANCELLED: f64 = 0.01;
 /// quarter. A deeper index and colder caches level off, and history does not.
 const SLOWDOWN: f64 = 2.0;
 const LATE_SLOWDOWN: f64 = 1.25;
+/// No index or cache explains this much, so it counts even if noise hides the late growth.
+const CERTAIN_SLOWDOWN: f64 = 4.0;
 /// How much a reader's output may grow meanwhile.
 const SAME_OUTPUT: f64 = 1.2;
 
@@ -64,12 +66,13 @@ fn examine<'a>(
         |&reader: &u64| cost(reader, &trend.last_quarter) / cost(reader, trend.early).max(1.0);
     let rereads_history = |reader: &u64| {
         let output = |period: &Period| per_record(period, period.operator(*reader).records_out);
-        // A small count may differ by twice its root by chance alone.
-        let chance = 2 * trend.last_quarter.operator(*reader).records_out.isqrt();
+        // Two small counts may differ by chance alone, by three times the root of their sum.
+        let counts = [&trend.last_quarter, &trend.second_quarter].map(|it| it.operator(*reader));
+        let chance = 3 * counts[0].records_out.saturating_add(counts[1].records_out).isqrt();
         let late_output = output(&trend.last_quarter) - per_record(&trend.last_quarter, chance);
-        slowdown(reader) >= SLOWDOWN
-            && cost(*reader, &trend.last_quarter)
-                >= LATE_SLOWDOWN * cost(*reader, &trend.second_quarter)
+        let goes_on = cost(*reader, &trend.last_quarter)
+            >= LATE_SLOWDOWN * cost(*reader, &trend.second_quarter);
+        slowdown(reader) >= if goes_on { SLOWDOWN } else { CERTAIN_SLOWDOWN }
             && late_output <= SAME_OUTPUT * output(&trend.second_quarter)
             && output(&trend.last_quarter) > 0.0
     };
