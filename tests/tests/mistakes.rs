@@ -53,6 +53,15 @@ fn healthy_programs_make_no_mistake() {
 }
 
 #[test]
+fn state_that_really_grows_is_no_kept_history() {
+    for command in ["orders --grow --epochs 300", "orders --grow", "followers --grow --epochs 100"]
+    {
+        let analysis = recorded(command);
+        assert!(!kinds(&analysis, "findings").contains(&MISTAKES[2]), "{command}: {analysis}");
+    }
+}
+
+#[test]
 fn a_repeated_arrangement() {
     assert_finds("orders --batch 200 --epochs 90 --mistake repeated-arrangement", MISTAKES[0]);
 }

@@ -2,7 +2,7 @@
 //!
 //! A handle holds back two things. Without physical compaction no batches merge, which their number
 //! shows. Without logical compaction they merge but nothing cancels. Data that really grows does
-//! not cancel either, so there a reader must also get steadily slower for the same output.
+//! not cancel either, so there a reader must also get steadily slower for each record of output.
 
 use super::Finding;
 use super::dataflow::Dataflow;
@@ -22,12 +22,13 @@ const SLOWDOWN: f64 = 2.0;
 const LATE_SLOWDOWN: f64 = 1.25;
 /// No index or cache explains this much, so it counts even if noise hides the late growth.
 const CERTAIN_SLOWDOWN: f64 = 4.0;
-/// How much a reader's output may grow meanwhile.
-const SAME_OUTPUT: f64 = 1.2;
+/// How many times as much as its output a reader's cost must have grown.
+const BEYOND_OUTPUT: f64 = 1.8;
 
 /// The parts of the run whose costs are compared.
 struct Trend<'a> {
     early: &'a Period,
+    first_quarter: Period,
     second_quarter: Period,
     last_quarter: Period,
     after_first: Period,
@@ -40,6 +41,7 @@ pub fn blocked_compaction(profile: &Profile, _: &[Finding]) -> Vec<Finding> {
     let series = &profile.epochs.series;
     let trend = Trend {
         early: &series.early,
+        first_quarter: series.quarter(0),
         second_quarter: series.quarter(1),
         last_quarter: series.quarter(3),
         after_first: series.after_first(),
@@ -66,14 +68,12 @@ fn examine<'a>(
         |&reader: &u64| cost(reader, &trend.last_quarter) / cost(reader, trend.early).max(1.0);
     let rereads_history = |reader: &u64| {
         let output = |period: &Period| per_record(period, period.operator(*reader).records_out);
-        // Two small counts may differ by chance alone, by three times the root of their sum.
-        let counts = [&trend.last_quarter, &trend.second_quarter].map(|it| it.operator(*reader));
-        let chance = 3 * counts[0].records_out.saturating_add(counts[1].records_out).isqrt();
-        let late_output = output(&trend.last_quarter) - per_record(&trend.last_quarter, chance);
+        // State that really grows gives its readers more to say, in step with their cost.
+        let growth = (output(&trend.last_quarter) / output(&trend.first_quarter)).max(1.0);
         let goes_on = cost(*reader, &trend.last_quarter)
             >= LATE_SLOWDOWN * cost(*reader, &trend.second_quarter);
         slowdown(reader) >= if goes_on { SLOWDOWN } else { CERTAIN_SLOWDOWN }
-            && late_output <= SAME_OUTPUT * output(&trend.second_quarter)
+            && slowdown(reader) >= BEYOND_OUTPUT * growth
             && output(&trend.last_quarter) > 0.0
     };
     // Each join and reduce holds a handle that it advances itself, and a reduce one on its output.
