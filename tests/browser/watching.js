@@ -22,6 +22,9 @@ export function start(t, [program, ...words], options) {
 /** Runs `tautline watch` until test `t` ends, and opens its dashboard. `said` has its messages so far. */
 export async function watch(t, ...words) {
   const options = { cwd: scratch(""), stdio: ["ignore", "ignore", "pipe"] };
+  // The page must go before the profiler, or its next request would be refused and count as an error.
+  const pages = [];
+  t.after(() => pages[0]?.close());
   const [profiler, said] = [start(t, [binary("tautline"), "watch", ...words], options), []];
   const url = await new Promise((resolve, reject) => {
     createInterface(profiler.stderr)
@@ -29,7 +32,8 @@ export async function watch(t, ...words) {
       .on("close", () => reject(new Error(`tautline printed no URL: ${said}`)));
   });
   // Terminals and chats often leave the last slash out of a link.
-  return { page: await open(t, url.replace(/\/$/, "")), profiler, said };
+  pages.push(await open(t, url.replace(/\/$/, "")));
+  return { page: pages[0], profiler, said };
 }
 
 export const sees = (page, selector, text) =>
