@@ -345,3 +345,23 @@ fn a_line_with_several_costs_is_one_spot_and_can_be_sped_up() {
         run(tautline(what_if).arg(file.path())).json()["predicted_ns"].as_f64().unwrap();
     assert!((predicted - 50e6).abs() < 1e3, "{predicted}");
 }
+
+#[test]
+fn a_global_allocator_is_not_the_line_to_open() {
+    let file = tempfile::NamedTempFile::with_suffix(".jsonl").unwrap();
+    let trace = a_line_with_two_costs().replace("shop::rank", "__rustc::__rust_alloc");
+    fs::write(&file, trace).unwrap();
+    let text = run(tautline(["analyze"]).arg(file.path())).exits(0).stdout;
+    assert!(text.contains("25%  allocation, in ") && !text.contains("main.rs:30"), "{text}");
+}
+
+#[test]
+fn a_run_that_is_killed_before_its_operators_have_lines_says_so() {
+    let file = tempfile::NamedTempFile::with_suffix(".jsonl").unwrap();
+    let lost = json!({"fact": {"problem": {"kind": "lost_worker", "count": 1, "message": "gone"}}});
+    let trace = a_line_with_two_costs();
+    let (_operator, rest) = trace.split_once('\n').unwrap();
+    fs::write(&file, format!("{lost}\n{rest}")).unwrap();
+    let text = run(tautline(["analyze"]).arg(file.path())).stdout;
+    assert!(text.contains("before the program had looked up its operators' lines"), "{text}");
+}

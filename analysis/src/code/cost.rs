@@ -35,6 +35,10 @@ impl Cost {
             "clone" | "clone_from" => Self::Cloning,
             "cmp" | "partial_cmp" | "eq" => Self::Comparison,
             "hash" => Self::Hashing,
+            // The compiler puts these at the user's `#[global_allocator]`.
+            "rust_alloc" | "rust_alloc_zeroed" | "rust_realloc" | "rust_dealloc" => {
+                Self::Allocation
+            }
             _ if frame.own => return None,
             "to_owned" | "to_vec" | "into_owned" => Self::Cloning,
             "format" | "to_string" | "write_fmt" => Self::Formatting,

@@ -167,6 +167,13 @@ impl<'a> Code<'a> {
     pub fn notes(&self) -> Vec<String> {
         let facts = &self.profile.catalog.code;
         let mut notes: Vec<_> = facts.missing.iter().map(|sentence| printable(sentence)).collect();
+        if notes.is_empty() && self.was_cut_before_its_lines() {
+            notes.push(
+                "The recording ends before the program had looked up its operators' lines. Let it \
+                 run for a few seconds more, or end by itself."
+                    .into(),
+            );
+        }
         if self.lost_samples() > 0 {
             let lost = counted(self.lost_samples(), "stack sample");
             let kept = count(total(&self.stacks, Measure::Busy).samples);
@@ -176,6 +183,14 @@ impl<'a> Code<'a> {
             ));
         }
         notes
+    }
+
+    /// Lines in the samples show that the program has the debug information for its operators too.
+    fn was_cut_before_its_lines(&self) -> bool {
+        let mut frames = self.stacks.iter().flat_map(|stack| &stack.frames);
+        !self.profile.is_complete()
+            && self.profile.catalog.operators.values().all(|it| it.location.is_none())
+            && frames.any(|frame| frame.location.is_some())
     }
 }
 
