@@ -79,7 +79,7 @@ fn a_handle_that_is_never_advanced() {
 /// Most of the arrangement's joins are with tables that were loaded once, and so hold no handle.
 #[test]
 fn a_handle_that_allows_merges_but_keeps_the_history() {
-    assert_finds("orders --epochs 1500 --mistake kept-history", MISTAKES[2]);
+    assert_finds("orders --epochs 3000 --mistake kept-history", MISTAKES[2]);
 }
 
 #[test]

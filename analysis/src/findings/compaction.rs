@@ -22,14 +22,18 @@ const SLOWDOWN: f64 = 2.0;
 const LATE_SLOWDOWN: f64 = 1.25;
 /// No index or cache explains this much, so it counts even if noise hides the late growth.
 const CERTAIN_SLOWDOWN: f64 = 4.0;
-/// How many times as much as its output a reader's cost must have grown.
-const BEYOND_OUTPUT: f64 = 1.8;
+/// How many times as much as its output a reader's cost must have grown, by the third quarter and
+/// by the last. One disturbance seldom covers both.
+const BEYOND_OUTPUT: [f64; 2] = [1.5, 1.8];
+/// With less work than this in the last quarter, one lost time slice looks like a trend.
+const LEAST_LATE_NS: u64 = 40_000_000;
 
 /// The parts of the run whose costs are compared.
 struct Trend<'a> {
     early: &'a Period,
     first_quarter: Period,
     second_quarter: Period,
+    third_quarter: Period,
     last_quarter: Period,
     after_first: Period,
 }
@@ -43,6 +47,7 @@ pub fn blocked_compaction(profile: &Profile, _: &[Finding]) -> Vec<Finding> {
         early: &series.early,
         first_quarter: series.quarter(0),
         second_quarter: series.quarter(1),
+        third_quarter: series.quarter(2),
         last_quarter: series.quarter(3),
         after_first: series.after_first(),
     };
@@ -69,11 +74,16 @@ fn examine<'a>(
     let rereads_history = |reader: &u64| {
         let output = |period: &Period| per_record(period, period.operator(*reader).records_out);
         // State that really grows gives its readers more to say, in step with their cost.
-        let growth = (output(&trend.last_quarter) / output(&trend.first_quarter)).max(1.0);
+        let beyond_output = |period: &Period| {
+            let growth = (output(period) / output(&trend.first_quarter)).max(1.0);
+            cost(*reader, period) / cost(*reader, trend.early).max(1.0) / growth
+        };
         let goes_on = cost(*reader, &trend.last_quarter)
             >= LATE_SLOWDOWN * cost(*reader, &trend.second_quarter);
         slowdown(reader) >= if goes_on { SLOWDOWN } else { CERTAIN_SLOWDOWN }
-            && slowdown(reader) >= BEYOND_OUTPUT * growth
+            && beyond_output(&trend.third_quarter) >= BEYOND_OUTPUT[0]
+            && beyond_output(&trend.last_quarter) >= BEYOND_OUTPUT[1]
+            && trend.last_quarter.operator(*reader).busy_ns >= LEAST_LATE_NS
             && output(&trend.last_quarter) > 0.0
     };
     // Each join and reduce holds a handle that it advances itself, and a reduce one on its output.
