@@ -69,14 +69,15 @@ fn examine<'a>(
     let cost = |reader, period: &Period| per_record(period, period.operator(reader).busy_ns);
     let has_trend =
         trend.after_first.windows >= LEAST_EPOCHS && trend.early.operator(id).records_in > 0;
-    let slowdown =
-        |&reader: &u64| cost(reader, &trend.last_quarter) / cost(reader, trend.early).max(1.0);
+    let slowdown_in =
+        |reader, period: &Period| cost(reader, period) / cost(reader, trend.early).max(1.0);
+    let slowdown = |&reader: &u64| slowdown_in(reader, &trend.last_quarter);
     let rereads_history = |reader: &u64| {
         let output = |period: &Period| per_record(period, period.operator(*reader).records_out);
         // State that really grows gives its readers more to say, in step with their cost.
         let beyond_output = |period: &Period| {
             let growth = (output(period) / output(&trend.first_quarter)).max(1.0);
-            cost(*reader, period) / cost(*reader, trend.early).max(1.0) / growth
+            slowdown_in(*reader, period) / growth
         };
         let goes_on = cost(*reader, &trend.last_quarter)
             >= LATE_SLOWDOWN * cost(*reader, &trend.second_quarter);
