@@ -185,7 +185,9 @@ async fn ending(State(server): Context, view: Query<View>) -> Answer {
 }
 
 async fn note_copy(State(server): Context) -> StatusCode {
-    let _ = server.copied.try_send(());
+    // The process may exit as soon as it is told. The server has one thread, so a new task runs only
+    // once this answer has been written.
+    tokio::spawn(async move { server.copied.try_send(()) });
     StatusCode::OK
 }
 
