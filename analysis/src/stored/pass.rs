@@ -72,9 +72,10 @@ impl Job {
         through: u64,
         last: bool,
     ) -> Result<Vec<Batch>> {
-        let parts = readers.iter_mut().map(|reader| reader.read(through, last)).collect();
-        let broadcasts: u64 = readers.iter().map(|reader| reader.broadcasts).sum();
         let others = self.config.workers().len() as u64 - 1;
+        let may_pass_limit = others > COPIES_PER_RECORD;
+        let parts = readers.iter_mut().map(|it| it.read(through, last, may_pass_limit)).collect();
+        let broadcasts: u64 = readers.iter().map(|reader| reader.broadcasts).sum();
         let most = SPARE_COPIES + COPIES_PER_RECORD * self.plan.records;
         ensure!(
             broadcasts * others <= most,
@@ -107,7 +108,7 @@ impl<'a> WorkerReader<'a> {
         Self { worker: stream.worker, cursor, origin, broadcasts: 0 }
     }
 
-    fn read(&mut self, through: u64, last: bool) -> Result<Batch> {
+    fn read(&mut self, through: u64, last: bool, counts_broadcasts: bool) -> Result<Batch> {
         let timestamp = self.origin.timestamp(through);
         // A clock that starts later than the run has no timestamp for the first cuts.
         if self.origin.run_time(timestamp) > through {
@@ -117,7 +118,9 @@ impl<'a> WorkerReader<'a> {
         let is_broadcast = |event: &&Event| {
             (event.event_type == EventType::Sent) & event.remote_worker().is_none()
         };
-        self.broadcasts += records.0.iter().filter(is_broadcast).count() as u64;
+        if counts_broadcasts {
+            self.broadcasts += records.0.iter().filter(is_broadcast).count() as u64;
+        }
         let next_epoch = self.cursor.next_epoch().filter(|_| !last);
         Ok(self.origin.part_of_slice(self.worker, records, through, next_epoch))
     }

@@ -1,8 +1,12 @@
 //! Records as typed columns. Each column is coded against what its reader can predict, so that
 //! most values are small and most columns repeat.
 
+use std::borrow::Cow;
+
 use super::{Error, Extent, varint};
-use crate::event::{CHANNEL_ID, CORRELATOR_ID, OPTIONAL_FIELDS, REMOTE_WORKER};
+use crate::event::{
+    CHANNEL_ID, CORRELATOR_ID, LENGTH, OPERATOR_ID, OPTIONAL_FIELDS, REMOTE_WORKER,
+};
 use crate::{ActivityType, Event, EventType};
 
 const TIME: usize = 0;
@@ -20,6 +24,8 @@ const VALUES: u64 = 1;
 const NO_UNIT: u64 = 0;
 const NANOSECONDS: u64 = 1;
 const DATA_RECORDS: u64 = 2;
+
+const TOO_FEW: Error = Error::Malformed("a column has too few values");
 
 fn unit(column: usize) -> u64 {
     match column {
@@ -140,13 +146,24 @@ struct Column<'a> {
     values: &'a [u8],
 }
 
-impl Column<'_> {
-    /// Its values, of which there are `records` at most.
-    fn expand(&self, records: usize) -> Result<Vec<u64>, Error> {
-        match self.constant {
-            Some(value) => Ok(vec![value; records]),
-            None => varint::take_all(self.values, records),
-        }
+impl<'a> Column<'a> {
+    /// Its first `count` values.
+    fn expand(&self, count: usize) -> Result<Vec<u64>, Error> {
+        let values = match self.constant {
+            Some(value) => vec![value; count],
+            None => varint::take_all(self.values, count)?,
+        };
+        if values.len() < count { Err(TOO_FEW) } else { Ok(values) }
+    }
+
+    /// The same for a column whose values are nearly always below 128, and so stored as they are.
+    /// A larger value keeps its low seven bits, and has the eighth set.
+    fn bytes(&self, count: usize) -> Result<Cow<'a, [u8]>, Error> {
+        let narrow = |value: u64| value as u8 | u8::from(value >= 0x80) << 7;
+        Ok(match self.values.get(..count) {
+            Some(bytes) if self.constant.is_none() && bytes.is_ascii() => bytes.into(),
+            _ => self.expand(count)?.into_iter().map(narrow).collect(),
+        })
     }
 }
 
@@ -173,62 +190,115 @@ fn split(mut bytes: &[u8]) -> Result<[Column<'_>; COLUMNS], Error> {
 
 /// Appends the records in `bytes` to `out`.
 ///
-/// Which fields a record has is hard to predict, so nothing here branches on it.
+/// Which fields a record has is hard to predict, so nothing here branches on it. Most records are
+/// activations, so the fields that only messages have are filled in afterwards, for those alone.
 pub fn decode(bytes: &[u8], extent: Extent, out: &mut Vec<Event>) -> Result<(), Error> {
     let (columns, records) = (split(bytes)?, extent.records as usize);
-    let mut values: [Vec<u64>; COLUMNS] = Default::default();
-    for (values, column) in values.iter_mut().zip(&columns) {
-        *values = column.expand(records)?;
-    }
-    let [times, seq_nos, epochs, kinds, presents, optional @ ..] = &values;
-    let has = |field: usize| presents.iter().map(|present| (present >> field & 1) as usize).sum();
-    if values[..OPTIONAL].iter().any(|column| column.len() < records)
-        || optional.iter().enumerate().any(|(field, column)| column.len() < has(field))
-    {
-        return Err(Error::Malformed("a column has too few values"));
-    }
-    let activities: [_; 16] = std::array::from_fn(|code| ActivityType::from_code(code as u8));
-    if !kinds.iter().all(|&kind| kind < 64 && activities[kind as usize >> 2].is_some()) {
+    let (kinds, presents) = (columns[KIND].bytes(records)?, columns[PRESENT].bytes(records)?);
+    let activities: [_; 64] = std::array::from_fn(|code| ActivityType::from_code(code as u8));
+    let used = kinds.iter().fold(0_u64, |used, kind| used | 1 << (kind >> 2));
+    if activities.iter().zip(0..).any(|(known, code)| known.is_none() && used >> code & 1 == 1) {
         return Err(Error::Malformed("a record has an unknown activity type"));
     }
     let activities = activities.map(|activity| activity.unwrap_or(ActivityType::Busy));
+    let times = columns[TIME].expand(records)?;
+    let operators = optional(&columns, &presents, OPERATOR_ID)?;
 
-    let (mut time, mut seq_no) = (extent.first_time, columns[SEQ_NO].base.wrapping_sub(1));
-    let (mut epoch, mut in_range) = (columns[EPOCH].base, true);
-    let (start, mut next) = (out.len(), [0; OPTIONAL_FIELDS]);
-    let (times, seq_nos, epochs) = (&times[..records], &seq_nos[..records], &epochs[..records]);
-    let (kinds, presents) = (&kinds[..records], &presents[..records]);
-    out.extend((0..records).map(|index| {
-        time = time.saturating_add(times[index]);
-        seq_no = varint::apply(seq_nos[index], seq_no.wrapping_add(1));
-        epoch = varint::apply(epochs[index], epoch);
-        in_range &= (extent.min_epoch <= epoch) & (epoch <= extent.max_epoch);
-        let (kind, present) = (kinds[index] as usize, presents[index]);
-        let mut field = |field: usize| {
-            let bit = present >> field & 1;
-            let value = optional[field].get(next[field]).copied().unwrap_or(0);
-            next[field] += bit as usize;
-            value & bit.wrapping_neg()
-        };
-        Event {
-            timestamp: time,
-            seq_no,
-            epoch,
-            activity_type: activities[kind >> 2 & 15],
-            event_type: EventType::ALL[kind & 3],
-            present: present as u8 & ((1 << OPTIONAL_FIELDS) - 1),
-            optional: [field(0), field(1), field(2), field(3), field(4)],
+    let (start, mut time, mut next) = (out.len(), extent.first_time, 0);
+    let (seq_no, epoch) = (columns[SEQ_NO].base, columns[EPOCH].base);
+    out.extend(times.iter().zip(&*kinds).zip(&*presents).zip(0..records).map(
+        |(((&step, &kind), &present), index)| {
+            time = time.saturating_add(step);
+            let mut optional = [0; OPTIONAL_FIELDS];
+            optional[OPERATOR_ID] = take_if(present, OPERATOR_ID, &operators, &mut next);
+            Event {
+                timestamp: time,
+                seq_no: seq_no.wrapping_add(index as u64),
+                epoch,
+                activity_type: activities[usize::from(kind >> 2)],
+                event_type: EventType::ALL[usize::from(kind & 3)],
+                present: present & ((1 << OPTIONAL_FIELDS) - 1),
+                optional,
+            }
+        },
+    ));
+    let events = &mut out[start..];
+    fill_messages(&columns, &presents, events)?;
+    if columns[SEQ_NO].constant != Some(0) {
+        let mut seq_no = seq_no.wrapping_sub(1);
+        for (event, step) in events.iter_mut().zip(columns[SEQ_NO].expand(records)?) {
+            seq_no = varint::apply(step, seq_no.wrapping_add(1));
+            event.seq_no = seq_no;
         }
-    }));
-    let mut correlators = Correlators::new();
-    for event in &mut out[start..] {
-        let mask = u64::from(event.present >> CORRELATOR_ID & 1).wrapping_neg();
-        let previous = correlators.slot(event);
-        *previous = varint::apply(event.optional[CORRELATOR_ID], *previous);
-        event.optional[CORRELATOR_ID] = *previous & mask;
+    }
+    let is_in_range = |epoch| (extent.min_epoch <= epoch) & (epoch <= extent.max_epoch);
+    let mut in_range = records == 0 || is_in_range(epoch);
+    if columns[EPOCH].constant != Some(0) {
+        let mut epoch = epoch;
+        in_range = true;
+        for (event, step) in events.iter_mut().zip(columns[EPOCH].expand(records)?) {
+            epoch = varint::apply(step, epoch);
+            (event.epoch, in_range) = (epoch, in_range & is_in_range(epoch));
+        }
     }
     if time != extent.last_time || !in_range {
         return Err(Error::Malformed("a block's records do not fit its stated range"));
     }
     Ok(())
+}
+
+/// Fills in every optional field but the operator.
+fn fill_messages(
+    columns: &[Column<'_>; COLUMNS],
+    presents: &[u8],
+    events: &mut [Event],
+) -> Result<(), Error> {
+    let (mut positions, mut count) = (vec![0_u32; presents.len()], 0);
+    for (&present, position) in presents.iter().zip(0..) {
+        positions[count] = position;
+        count += usize::from(present & !(1 << OPERATOR_ID) != 0);
+    }
+    let column = |field| optional(columns, presents, field);
+    let (remotes, channels) = (column(REMOTE_WORKER)?, column(CHANNEL_ID)?);
+    let (differences, lengths) = (column(CORRELATOR_ID)?, column(LENGTH)?);
+    let mut next = [0; OPTIONAL_FIELDS];
+    let mut correlators = Correlators::new();
+    for &position in &positions[..count] {
+        let event = &mut events[position as usize];
+        let present = event.present;
+        let mut take = |field, values| take_if(present, field, values, &mut next[field]);
+        event.optional[REMOTE_WORKER] = take(REMOTE_WORKER, &remotes);
+        event.optional[CHANNEL_ID] = take(CHANNEL_ID, &channels);
+        event.optional[LENGTH] = take(LENGTH, &lengths);
+        let difference = take(CORRELATOR_ID, &differences);
+        let latest = correlators.slot(event);
+        *latest = varint::apply(difference, *latest);
+        event.optional[CORRELATOR_ID] = *latest & mask(event.present, CORRELATOR_ID);
+    }
+    Ok(())
+}
+
+/// The values of an optional field, for the records that have it.
+fn optional(
+    columns: &[Column<'_>; COLUMNS],
+    presents: &[u8],
+    field: usize,
+) -> Result<Vec<u64>, Error> {
+    // Sums of single bytes let the processor add many at once.
+    let count = |part: &[u8]| part.iter().map(|present| present >> field & 1).sum::<u8>();
+    columns[OPTIONAL + field].expand(presents.chunks(128).map(|it| usize::from(count(it))).sum())
+}
+
+/// All ones if the record has `field`, and zero if not.
+#[inline]
+fn mask(present: u8, field: usize) -> u64 {
+    u64::from(present >> field & 1).wrapping_neg()
+}
+
+/// The next of `values` if the record has `field`, and zero if not.
+#[inline]
+fn take_if(present: u8, field: usize, values: &[u64], next: &mut usize) -> u64 {
+    let value = values.get(*next).copied().unwrap_or(0);
+    *next += usize::from(present >> field & 1);
+    value & mask(present, field)
 }

@@ -122,9 +122,10 @@ impl<'a> Participation<'a> {
 
     fn count_into(&mut self, window: usize, start: u64, end: u64) {
         let graph = self.graph;
-        graph.spans(window).iter().for_each(|span| self.into[span.before as usize] = Count::ONE);
+        let into = &mut self.into[..];
+        graph.spans(window).iter().for_each(|span| into[span.before as usize] = Count::ONE);
         for stretch in graph.stretches(window) {
-            let mut paths = self.into[stretch.start as usize - 1];
+            let mut paths = into[stretch.start as usize - 1];
             for index in stretch.clone() {
                 if graph.node(index).is(flag::BLOCKED) {
                     paths = Count::ZERO;
@@ -138,10 +139,10 @@ impl<'a> Participation<'a> {
                     } else if message.sent <= start {
                         paths += Count::ONE;
                     } else if message.sent < end {
-                        paths += self.into[message.from as usize];
+                        paths += into[message.from as usize];
                     }
                 }
-                self.into[index as usize] = paths;
+                into[index as usize] = paths;
             }
         }
     }
@@ -155,9 +156,15 @@ impl<'a> Participation<'a> {
         mut edge: impl FnMut(u32, Place, Count, Count, u64),
     ) {
         let graph = self.graph;
+        let (into, out_of) = (&self.into[..], &mut self.out_of[..]);
         for stretch in graph.stretches(window).iter().rev() {
+            // These are the paths that leave a node by its local edge.
+            let mut onwards = Count::ZERO;
             for index in stretch.clone().rev() {
-                let (node, after) = (graph.node(index), self.out_of[index as usize]);
+                let (node, mut after) = (graph.node(index), std::mem::take(&mut onwards));
+                if !out_of[index as usize].is_zero() {
+                    after += out_of[index as usize];
+                }
                 if after.is_zero() || node.time <= start {
                     continue;
                 }
@@ -168,8 +175,8 @@ impl<'a> Participation<'a> {
                     } else if message.sent <= start {
                         Count::ONE
                     } else if message.sent < end {
-                        self.out_of[message.from as usize] += after;
-                        self.into[message.from as usize]
+                        out_of[message.from as usize] += after;
+                        into[message.from as usize]
                     } else {
                         continue;
                     };
@@ -178,11 +185,12 @@ impl<'a> Participation<'a> {
                 }
                 if !node.is(flag::BLOCKED) {
                     let previous = index as usize - 1;
-                    self.out_of[previous] += after;
+                    onwards = after;
                     let ns = node.time - graph.nodes[previous].time.max(start);
-                    edge(node.label, Place(index as usize), self.into[previous], after, ns);
+                    edge(node.label, Place(index as usize), into[previous], after, ns);
                 }
             }
+            out_of[stretch.start as usize - 1] += onwards;
         }
     }
 }

@@ -141,7 +141,9 @@ impl Replay {
                 return end - start;
             }
             let from = start.max(origin).min(end);
-            from - start + (((end - from) as f64 * scale + 0.5) as u64).min(LATEST)
+            // Processors convert signed numbers in one step, and no run is too long for them.
+            let ns = ((end - from).cast_signed() as f64 * scale + 0.5) as i64;
+            from - start + ns.max(0).cast_unsigned().min(LATEST)
         };
         for stretch in graph.stretches(window) {
             let before = stretch.start - 1;

@@ -63,6 +63,7 @@ impl Graph {
 
     /// Copies a lane's edges. Work is split at `splits`, and joined again wherever else a slice
     /// had cut it.
+    #[inline(never)] // Inlined into its caller, this loop has too few registers.
     fn add_lane(
         &mut self,
         lane: usize,
@@ -106,8 +107,8 @@ impl Graph {
         let mut before = self.first_nodes[lane] as usize;
         while let Some(next) = (before + 1..self.nodes.len()).find(can_end_span) {
             let window = ends.partition_point(|&end| end < self.nodes[next].time);
-            let due = self.nodes[next..].iter().take_while(|node| node.time <= ends[window]);
-            let last = (next..next + due.count()).rfind(can_end_span).unwrap_or(next);
+            let due = self.nodes[next..].partition_point(|node| node.time <= ends[window]);
+            let last = (next..next + due).rfind(can_end_span).unwrap_or(next);
             spans.push((
                 window,
                 Span { lane: lane as u32, before: before as u32, last: last as u32 },

@@ -223,7 +223,7 @@ impl Timeline {
         if self.idle_since.is_some() && (junction || !idle) {
             self.end_idle_run(time, first_arrival);
         }
-        if self.ended_run.is_some() {
+        if first_arrival < self.arrivals.len() && self.ended_run.is_some() {
             self.look_for_waker(time, first_arrival);
         }
         if idle {
