@@ -12,7 +12,7 @@ tautline_recorder::__typed!(connect, {} { differential_dataflow });
 tautline_recorder::__typed!(connect, {} {});
 
 const CALLS: Calls = Calls {
-    root_timestamp: "tautline_timely::Builder::new().root_timestamp::<T>(|time| *time as u64).attach(worker);",
+    root_timestamp: "tautline_timely::Builder::new().root_timestamp::<T>(tautline_timely::first_number).attach(worker);",
     timestamp: "tautline_timely::Builder::new().timestamp::<T>().attach(worker);",
     insert_logger: "tautline_timely::insert_logger::<EventBuilder, _>(worker, NAME, action);",
     differential: "Turn on the feature `differential` of tautline-timely.",

@@ -36,9 +36,9 @@ mod marks;
 
 pub use builder::Builder;
 pub use marks::{input_arrived, mark_epoch, span};
-pub use tautline_recorder::Span;
 #[cfg(unix)]
 pub use tautline_recorder::listen;
+pub use tautline_recorder::{Span, first_number};
 
 /// Records `worker` if `TAUTLINE` asks for it. Call it before building any dataflow.
 ///

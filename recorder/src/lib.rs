@@ -41,4 +41,5 @@ mod shape;
 mod system;
 
 pub use builder::Builder;
+pub use collect::first_number;
 pub use marks::{Span, input_arrived, mark_epoch, span};

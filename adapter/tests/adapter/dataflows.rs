@@ -88,6 +88,27 @@ fn nested_scopes_are_named_and_joined_by_channels() {
 }
 
 #[test]
+fn loops_of_many_like_dataflows_are_observed_though_none_has_run_yet() {
+    let run = record(2, |worker| {
+        let build = |_| {
+            let mut input = InputHandleVec::<u64, u64>::new();
+            worker.dataflow(|scope| {
+                let numbers = input.to_stream(scope);
+                scope.iterative::<u64, _, _>(|inner| {
+                    let (handle, again) = inner.loop_variable(1);
+                    let all = numbers.enter(inner).concat(again).exchange(|n| *n);
+                    all.filter(|n| *n > 0).map(|n| n - 1).connect_loop(handle);
+                });
+            });
+            input
+        };
+        let inputs: Vec<_> = (0..40).map(build).collect();
+        inputs.into_iter().for_each(|mut input| input.send(5));
+    });
+    assert_clean(&run);
+}
+
+#[test]
 fn an_unseen_timestamp_type_names_the_line_to_add() {
     let run = record(2, countdown::<u16>);
     let [problem] = run[0].problems()[..] else { panic!("{:?}", run[0].problems()) };
@@ -109,7 +130,10 @@ fn an_unseen_root_timestamp_is_reported_until_it_is_given() {
             worker.step_while(|| probe.less_than(&time));
         }
     };
-    assert!(record(2, program)[0].problems()[0].message.contains("root_timestamp::<T>"));
+    let line = "root_timestamp::<T>(tautline_timely::first_number)";
+    assert!(record(2, program)[0].problems()[0].message.contains(line));
+    let run = record_with(2, |it| it.root_timestamp::<u8>(tautline_timely::first_number), program);
+    assert_eq!(run[0].epochs(), Vec::from_iter(0..=6));
     let run = record_with(2, |builder| builder.root_timestamp::<u8>(|t| u64::from(t / 2)), program);
     assert_clean(&run);
     assert_eq!(run[0].epochs(), [0, 1, 2, 3]);

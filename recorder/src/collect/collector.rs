@@ -176,14 +176,15 @@ impl Collector {
         None
     }
 
-    /// Notes the stack on which the latest channel is being built, and says if it is a familiar one.
+    /// Notes the stack on which the latest channel is being built. Says whether that code has built
+    /// dataflows before, whose scopes have all shown which loggers they use.
     pub fn locate_channel(&mut self) -> bool {
         let Some(channel) = self.parts.channels.last() else { return false };
         let place = (channel.scope_addr.get(1..), channel.source, channel.target);
         let (stack, is_familiar) =
             self.unwinder.stack((place, channel.typ.as_ref().map(String::len)));
         self.parts.stacks.insert(channel.id, stack);
-        is_familiar
+        is_familiar && !self.is_watching_scopes()
     }
 
     /// Makes the shapes of the dataflows that are built. Both main loggers must have been flushed.

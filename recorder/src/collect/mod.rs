@@ -10,4 +10,4 @@ mod type_name;
 pub use calls::Calls;
 pub use collector::{Collector, MainEvent, Progress};
 pub use parts::{LoggedChannel, LoggedOperator};
-pub use type_name::outer_and_inner;
+pub use type_name::{first_number, outer_and_inner};

@@ -26,6 +26,17 @@ pub fn timestamp_in(container: &str, program: &str) -> Option<String> {
     })
 }
 
+/// The first number that `Debug` shows of a timestamp, or 0 if it shows none.
+///
+/// This gives an epoch for a dataflow of any timestamp type. A closure that reads a field is cheaper.
+///
+/// ```
+/// assert_eq!(tautline_recorder::first_number(&(7_u8, 2_u8)), 7);
+/// ```
+pub fn first_number<T: Any + Debug>(time: &T) -> u64 {
+    outer_and_inner(time, time).0
+}
+
 /// The outermost and the innermost number of a timestamp, which are its epoch and its iteration.
 ///
 /// Timely 0.12 logs timestamps of every type through `Debug`, which shows `Product` as a tuple.

@@ -88,12 +88,14 @@ impl<M: MainLogger> Loggers<M> {
                 let (this, guest, fillers) = (this.clone(), guest.clone(), fillers.clone());
                 let action = move |time: &Duration, buffer: &mut M::Buffer| {
                     let fillers = fillers[index].take();
+                    let is_full = buffer.entries().is_some_and(|all| all.len() > M::fillers());
+                    if let Some(all) = buffer.entries() {
+                        // Fillers own no memory, and dropping them one by one would cost each step.
+                        all.drain(..fillers.min(all.len())).for_each(std::mem::forget);
+                    }
                     match this.upgrade().filter(|this| this.is_recording()) {
-                        Some(this) => this.main_action(index, time, buffer, fillers),
-                        None => {
-                            buffer.entries().map(|all| all.drain(..fillers.min(all.len())));
-                            guest.deliver(time, buffer);
-                        }
+                        Some(this) => this.main_action(index, time, buffer, (fillers > 0, is_full)),
+                        None => guest.deliver(time, buffer),
                     }
                 };
                 M::new(timer, worker, Box::new(action))
@@ -131,16 +133,20 @@ impl<M: MainLogger> Loggers<M> {
         self.main.try_borrow().is_ok_and(|main| !main.is_empty())
     }
 
-    fn main_action(&self, index: usize, time: &Duration, buffer: &mut M::Buffer, fillers: usize) {
-        // A buffer that is not full is being flushed, so its step is about to end anyway.
-        let is_full = buffer.entries().is_some_and(|all| all.len() > M::fillers());
-        let latest = buffer.entries().map_or(Latest::None, |all| self.collect(index, all, fillers));
+    /// A buffer that is not full is being flushed, so its step is about to end anyway.
+    fn main_action(
+        &self,
+        index: usize,
+        time: &Duration,
+        buffer: &mut M::Buffer,
+        (was_armed, is_full): (bool, bool),
+    ) {
+        let latest = buffer.entries().map_or(Latest::None, |all| self.collect(index, all));
         self.is_sentinel_last.set(false);
         if self.shared.is_busy.get() {
             return;
         }
         self.missed_steps.set(0);
-        let was_armed = fillers > 0;
         match latest {
             Latest::Channel | Latest::Operator | Latest::Dataflow => self.building(index, latest),
             Latest::Park => self.hand_over(Some(index), *time, true),
@@ -157,13 +163,13 @@ impl<M: MainLogger> Loggers<M> {
         }
     }
 
-    fn collect(&self, index: usize, entries: &mut Vec<Entry<M>>, fillers: usize) -> Latest {
-        let (fillers, mut latest) = (fillers.min(entries.len()), Latest::None);
-        if fillers == entries.len() {
+    fn collect(&self, index: usize, entries: &mut Vec<Entry<M>>) -> Latest {
+        let mut latest = Latest::None;
+        if entries.is_empty() {
             return latest;
         }
         self.shared.with(|collector| {
-            for (time, event) in entries[fillers..].iter().map(M::Buffer::open) {
+            for (time, event) in entries.iter().map(M::Buffer::open) {
                 let event = M::read(event);
                 latest = match &event {
                     MainEvent::Channel(_) => Latest::Channel,
@@ -176,7 +182,7 @@ impl<M: MainLogger> Loggers<M> {
             }
         });
         if self.guest().is_some() {
-            self.for_guest.borrow_mut().extend(entries.drain(fillers..));
+            self.for_guest.borrow_mut().append(entries);
         }
         latest
     }

@@ -15,6 +15,9 @@ use crate::system;
 const LONGEST_WAIT: Duration = Duration::from_secs(10);
 /// Code this far from our own is taken to lie in another binary, which moves from run to run.
 const LARGEST_BINARY: usize = 1 << 31;
+/// No code of the user's lies further out than this function of the standard library. The C library
+/// does, and its debug information can take longer to read than the program's own.
+const THREAD_START: &str = "__rust_begin_short_backtrace";
 
 /// The return addresses on a worker's stack, innermost first.
 #[derive(Debug)]
@@ -74,7 +77,7 @@ pub fn wait_for_symbols() {
 }
 
 fn look_up() {
-    // Reading debug information takes a tenth of a second or more, which no worker should lose.
+    // Reading debug information can take a tenth of a second or more, which no worker should lose.
     system::give_way();
     let mut cache = lock(&CACHE);
     let next = || {
@@ -84,8 +87,8 @@ fn look_up() {
         stack
     };
     while let Some(stack) = next() {
-        let frames = || stack.addresses.iter().flat_map(|&address| cache.get(address)).collect();
-        stack.frames.get_or_init(frames);
+        let frames = stack.addresses.iter().flat_map(|&address| cache.get(address));
+        stack.frames.get_or_init(|| frames.take_while(|it| it.function != THREAD_START).collect());
     }
     STOPPED.notify_all();
     // The parsed debug information takes tens of megabytes, and is seldom needed again.

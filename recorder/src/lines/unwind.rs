@@ -21,6 +21,8 @@ pub struct Unwinder {
     /// A hash of the channels that the current dataflow has so far.
     so_far: DefaultHasher,
     known: HashMap<u64, Known>,
+    /// Each stack that was unwound, and how often.
+    stacks: HashMap<Vec<usize>, (Arc<Stack>, u64)>,
 }
 
 struct Known {
@@ -42,21 +44,26 @@ impl Unwinder {
                 return (Arc::clone(stack), true);
             }
         }
-        (self.remember(key, return_addresses()), false)
-    }
-
-    fn remember(&mut self, key: u64, addresses: Vec<usize>) -> Arc<Stack> {
-        let times = match self.known.get(&key) {
-            Some(known) if known.stack.addresses == addresses => return Arc::clone(&known.stack),
-            Some(_) => None,
-            None => Some(1),
-        };
+        let (stack, is_familiar) = self.intern(return_addresses());
         if self.known.len() == MOST_KNOWN {
             self.known.clear();
         }
-        let stack = Stack::new(addresses);
-        self.known.insert(key, Known { stack: Arc::clone(&stack), times });
-        stack
+        let first = || Known { stack: Arc::clone(&stack), times: Some(1) };
+        let known = self.known.entry(key).or_insert_with(first);
+        known.times.take_if(|_| known.stack.addresses != stack.addresses);
+        (stack, is_familiar)
+    }
+
+    /// A compiler may copy a loop's body, so that several stacks take turns to build one dataflow.
+    /// Those are unwound each time, but each becomes familiar too.
+    fn intern(&mut self, addresses: Vec<usize>) -> (Arc<Stack>, bool) {
+        if self.stacks.len() == MOST_KNOWN {
+            self.stacks.clear();
+        }
+        let new = |addresses: &Vec<usize>| (Stack::new(addresses.clone()), 0);
+        let (stack, times) = self.stacks.entry(addresses).or_insert_with_key(new);
+        *times += 1;
+        (Arc::clone(stack), *times > TRUSTED_AFTER)
     }
 
     pub fn start_dataflow(&mut self) {

@@ -52,7 +52,7 @@ macro_rules! attach {
             root_timestamp: concat!(
                 "tautline_recorder::attach!(worker, ",
                 stringify!($release),
-                ", root_timestamps = [T => |time| *time as u64]);"
+                ", root_timestamps = [T => tautline_recorder::first_number]);"
             ),
             timestamp: concat!(
                 "tautline_recorder::attach!(worker, ", stringify!($release), ", timestamps = [T]);"
