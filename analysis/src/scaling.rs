@@ -2,7 +2,8 @@
 //!
 //! An operator's time on its busiest worker has three parts. The fixed cost of its activations is
 //! paid by every worker, and grows with their number. What one worker has beyond the others stays
-//! with that worker, as a hot key does. The rest divides evenly.
+//! with that worker, as a hot key does. The rest divides evenly, though a worker's smaller batches
+//! cost somewhat more for each record.
 
 use std::collections::BTreeSet;
 
@@ -21,7 +22,7 @@ const COORDINATION: f64 = 0.35;
 /// A run on one worker sends no messages, so each of its steps is taken to need one of this flight.
 const FLIGHT_NS: f64 = 10_000.0;
 /// A run on one worker shows no imbalance, so two are taken to wait for each other for this share.
-const IMBALANCE: f64 = 0.1;
+const IMBALANCE: f64 = 0.05;
 
 pub struct Scaling {
     pub changes: Vec<Change>,
@@ -133,7 +134,8 @@ impl Model<'_> {
             path: facts.work.iter().map(|(_, usage)| usage.path_ns as f64).sum(),
             fixed: fixed + flights,
             serial: variable * serial,
-            divided: variable * (all - serial) / self.to,
+            divided: variable * (all - serial) / self.from
+                * (self.from / self.to).powf(self.fixed.power),
         })
     }
 

@@ -9,10 +9,14 @@ use crate::profile::{FixedCost, Profile};
 use crate::units::{counted, duration, percent, plural};
 
 const LEAST_EPOCHS: u64 = 100;
-/// The least share of an epoch's cost that must be fixed.
-const LEAST_FIXED: f64 = 0.6;
-/// From this share on, epochs ten times as large would still spend over a quarter on it.
+/// Most of the cost of a healthy service can be fixed, as the price of its latency. So that alone is
+/// a mistake only where an epoch has no more records than this.
+const FEW_RECORDS: u64 = 10;
+/// The least share of the cost that must be fixed, for such tiny epochs and for any.
+const HALF_FIXED: f64 = 0.5;
 const MOSTLY_FIXED: f64 = 0.8;
+/// The gain is for epochs that are this many times as large.
+const FACTOR: f64 = 100.0;
 
 pub fn small_batches(profile: &Profile, earlier: &[Finding]) -> Vec<Finding> {
     let has_few = profile.epochs.length.count() < LEAST_EPOCHS && !profile.is_sample;
@@ -29,31 +33,33 @@ pub fn small_batches(profile: &Profile, earlier: &[Finding]) -> Vec<Finding> {
         !profile.catalog.channels.values().any(|channel| channel.arranged)
             && !progress::progress_tracking(profile, &[]).is_empty()
     };
-    if fixed.share() < LEAST_FIXED || is_only_progress() {
+    let sizes = &profile.epochs.input_records;
+    let are_tiny = sizes.count() > 0 && sizes.median() <= FEW_RECORDS;
+    let least = if are_tiny { HALF_FIXED } else { MOSTLY_FIXED };
+    if fixed.share() < least || is_only_progress() {
         return Vec::new();
     }
-    let factor: f64 = if fixed.share() >= MOSTLY_FIXED { 100.0 } else { 10.0 };
     let epoch = &profile.catalog.engine.epoch;
     let general =
         "Feed more records before each advance of the input, such as all that have arrived.";
-    let mut finding = savings(profile, &fixed, factor).price(Finding {
+    let mut finding = savings(profile, &fixed).price(Finding {
         kind: progress::SMALL_BATCHES.into(),
         title: format!(
             "The {} are too small: their fixed cost outweighs their records",
             plural(epoch)
         ),
         evidence: evidence(profile, &fixed),
-        assumption: format!("each {epoch} took {factor} times as many records"),
+        assumption: format!("each {epoch} took {FACTOR} times as many records"),
         next_step: next_step(profile, progress::SMALL_BATCHES, general),
         ..Finding::default()
     });
-    finding.changes.push(Change::Speedup(Target::Messages(ActivityType::ControlMessage), factor));
+    finding.changes.push(Change::Speedup(Target::Messages(ActivityType::ControlMessage), FACTOR));
     // A service that keeps up has small epochs for the sake of latency, and wastes nothing by that.
     finding.wasteful.retain(|_| !profile.paced);
     vec![finding]
 }
 
-fn savings<'a>(profile: &'a Profile, fixed: &FixedCost, factor: f64) -> Savings<'a> {
+fn savings<'a>(profile: &'a Profile, fixed: &FixedCost) -> Savings<'a> {
     // What the line finds beyond the activations is taken from all the other work alike.
     let beyond =
         (fixed.share() - fixed.by_activations) / (1.0 - fixed.by_activations).max(f64::EPSILON);
@@ -63,7 +69,9 @@ fn savings<'a>(profile: &'a Profile, fixed: &FixedCost, factor: f64) -> Savings<
         let variable_ns = fixed.variable_ns(id, facts);
         let fixed_ns =
             facts.busy_ns() as f64 - variable_ns + beyond * (variable_ns - first_ns).max(0.0);
-        savings.save(id, fixed_ns * (1.0 - 1.0 / factor));
+        let growing_ns = (facts.busy_ns() as f64 - fixed_ns - first_ns).max(0.0);
+        let cheaper = 1.0 - FACTOR.powf(fixed.power - 1.0);
+        savings.save(id, fixed_ns * (1.0 - 1.0 / FACTOR) + growing_ns * cheaper);
     }
     savings
 }

@@ -97,7 +97,8 @@ fn share_one<'a>(flow: Dataflow<'a>, copies: &[u64]) -> (Savings<'a>, Finding) {
         kind: "repeated_arrangement".into(),
         title: format!("{subject} arranged by the same key {} times", copies.len()),
         evidence: format!(
-            "The copies are in {}{more}. Each takes {} records of one type from one source{alike}.",
+            "The copies are in {}{more}. Each takes {} records of one type from one source{alike}. \
+             Their readers may gain too, from sharing the processor's caches.",
             names.join("; "),
             count(flow.records_in(copies[0]))
         ),

@@ -1,6 +1,6 @@
 //! How long the windows took and how large they were: their spread, the slowest, and a typical one.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use hdrhistogram::Histogram;
 use serde::Serialize;
@@ -217,6 +217,11 @@ impl Epochs {
     pub fn typical(&self) -> Option<&Window> {
         let median = self.length.median();
         self.sample.items.iter().min_by_key(|window| window.length_ns().abs_diff(median))
+    }
+
+    /// The scopes that are known to iterate.
+    pub(super) fn loops(&self) -> BTreeSet<u64> {
+        self.sample.items.iter().flat_map(|window| iterations(window).into_keys()).collect()
     }
 
     /// The median of a loop's iterations in an epoch.

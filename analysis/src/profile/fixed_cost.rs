@@ -21,6 +21,11 @@ const LONGEST_EMPTY_NS: f64 = 1_000.0;
 const ORDINARY: f64 = 2.0;
 const ARRANGED: f64 = 14.0;
 const DRIVER: f64 = 10.0;
+/// A larger epoch takes a loop through more iterations, so only this share of its activations is fixed.
+const IN_LOOPS: f64 = 0.88;
+/// Sorted records share their searches and merges. So work on an arrangement grows only with this
+/// power of a batch's size.
+const ARRANGED_POWER: f64 = 0.75;
 
 const LEAST_POINTS: usize = 30;
 /// How many times as large as the smallest third of the epochs the largest third must be.
@@ -45,6 +50,8 @@ pub struct FixedCost {
     /// The same for all but the first epoch, as a share of the time that they were not waiting.
     pub by_activations: f64,
     pub line: Option<Line>,
+    /// The rest of the cost grows with this power of an epoch's size.
+    pub power: f64,
 }
 
 impl FixedCost {
@@ -54,11 +61,16 @@ impl FixedCost {
             Some(empty) => operators.map(|(&id, it)| (id, fixed(profile, id, it, empty))).collect(),
             None => BTreeMap::new(),
         };
+        let loops = profile.epochs.loops();
         let fixed_ns = |usage: &tautline_pag::Usage| {
             let share = match (usage.charge.activity(), usage.charge.operator()) {
                 (ActivityType::Waiting, _) => 0.0,
                 (ActivityType::ControlMessage | ActivityType::Spinning, _) => 1.0,
-                (_, operator) => operator.and_then(|id| by_operator.get(&id)).map_or(0.0, |it| *it),
+                (_, None) => 0.0,
+                (_, Some(id)) => {
+                    let is_in_loop = profile.catalog.ancestors(id).any(|it| loops.contains(&it));
+                    by_operator.get(&id).unwrap_or(&0.0) * if is_in_loop { IN_LOOPS } else { 1.0 }
+                }
             };
             (usage.path_ns as f64 * share) as u64
         };
@@ -68,7 +80,10 @@ impl FixedCost {
         };
         let (length_ns, waiting_ns) = profile.epochs.steady_ns();
         let by_activations = share(path_ns, length_ns - waiting_ns).min(1.0);
-        Self { by_operator, path_ns, by_activations, line: line(profile.epochs.costs()) }
+        let arranged = profile.operators.iter().filter(|(id, _)| is_arranged(profile, **id));
+        let arranged = share(arranged.map(|(_, facts)| facts.busy_ns()).sum(), profile.busy_ns());
+        let power = 1.0 - (1.0 - ARRANGED_POWER) * arranged;
+        Self { by_operator, path_ns, by_activations, line: line(profile.epochs.costs()), power }
     }
 
     /// The fixed share of an epoch's cost. Either estimate can miss a part, so the larger counts.
@@ -95,13 +110,17 @@ fn empty_activation_ns(profile: &Profile) -> Option<f64> {
     profile.catalog.properties.equal_workers.then(|| means.fold(LONGEST_EMPTY_NS, f64::min))
 }
 
+/// Whether an operator builds or reads an arrangement.
+fn is_arranged(profile: &Profile, operator: u64) -> bool {
+    let mut channels = profile.catalog.inputs(operator).chain(profile.catalog.outputs(operator));
+    profile.catalog.role(operator) == Role::Operator && channels.any(|channel| channel.arranged)
+}
+
 fn fixed(profile: &Profile, operator: u64, facts: &OperatorFacts, empty_ns: f64) -> f64 {
-    let catalog = &profile.catalog;
-    let mut channels = catalog.inputs(operator).chain(catalog.outputs(operator));
-    let weight = match catalog.role(operator) {
+    let weight = match profile.catalog.role(operator) {
         Role::Scope => return 1.0,
         Role::Driver => DRIVER,
-        _ if channels.any(|channel| channel.arranged) => ARRANGED,
+        _ if is_arranged(profile, operator) => ARRANGED,
         _ => ORDINARY,
     };
     (activations(facts) as f64 * weight * empty_ns / facts.busy_ns().max(1) as f64).min(1.0)

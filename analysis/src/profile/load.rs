@@ -24,10 +24,12 @@ impl Load {
     pub fn of(profile: &Profile) -> Self {
         let (length_ns, waiting_ns) = profile.epochs.steady_ns();
         let busy_share = 1.0 - share(waiting_ns, length_ns);
-        let fixed_share = FixedCost::of(profile).share().min(MOST_FIXED);
+        let fixed = FixedCost::of(profile);
+        let fixed_share = fixed.share().min(MOST_FIXED);
         let mut load = Self { busy_share, headroom: 1.0, fixed_share };
         if load.waits() && busy_share > 0.0 {
-            load.headroom += (1.0 - busy_share) / (busy_share * (1.0 - fixed_share));
+            let room = 1.0 + (1.0 - busy_share) / (busy_share * (1.0 - fixed_share));
+            load.headroom = room.powf(fixed.power.recip());
         }
         load
     }
