@@ -1,6 +1,5 @@
 package tautline.flink.job;
 
-import java.util.OptionalLong;
 import org.apache.flink.runtime.event.AbstractEvent;
 import org.apache.flink.runtime.io.network.api.CheckpointBarrier;
 import org.apache.flink.runtime.io.network.api.EndOfData;
@@ -13,8 +12,8 @@ import tautline.flink.output.Activity;
 
 /** The consumer's end of the channel from one producer. {@link Outlet} explains the messages. */
 public final class Inlet {
-    /** Events have correlators from here on, which no count of bytes reaches. */
-    private static final long EVENTS = 1L << 62;
+    /** The correlator of the end of a channel's data, which no count of bytes reaches. */
+    static final long END_OF_DATA = 1L << 62;
 
     private final Subtask consumer;
     private final int producer;
@@ -47,26 +46,21 @@ public final class Inlet {
         return (Inlet) Tagged.of(real);
     }
 
-    /** The correlator of an event that is logged as a message. */
-    static OptionalLong correlator(AbstractEvent event) {
-        if (event instanceof CheckpointBarrier) {
-            return OptionalLong.of(EVENTS + ((CheckpointBarrier) event).getId());
-        }
-        return event instanceof EndOfData ? OptionalLong.of(EVENTS) : OptionalLong.empty();
-    }
-
     /** Logs the receipt of what the consumer has just taken from the channel. */
     public void receive(BufferOrEvent taken) {
         if (taken.isBuffer()) {
             if (taken.getBuffer().readableBytes() > 0) {
-                receive(bytes);
+                receive(channel, bytes);
                 bytes += taken.getBuffer().readableBytes();
             }
         } else if (!hasEnded) {
             AbstractEvent event = taken.getEvent();
-            correlator(event).ifPresent(this::receive);
-            hasEnded = event instanceof EndOfData
-                    && ((EndOfData) event).getStopMode() == StopMode.DRAIN;
+            if (event instanceof CheckpointBarrier) {
+                receiveBarrier((CheckpointBarrier) event);
+            } else if (event instanceof EndOfData) {
+                receive(channel, END_OF_DATA);
+                hasEnded = ((EndOfData) event).getStopMode() == StopMode.DRAIN;
+            }
         }
     }
 
@@ -79,8 +73,22 @@ public final class Inlet {
         }
     }
 
-    private void receive(long correlator) {
+    /**
+     * An unaligned barrier overtakes the data, so it may come from a producer whose recording has
+     * ended. Such a barrier is logged only if the consumer had run out of data and waited for it.
+     */
+    private void receiveBarrier(CheckpointBarrier barrier) {
+        Plan plan = consumer.job.plan;
+        long own = plan.barrier(channel, producer, barrier.getId());
+        if (barrier.getCheckpointOptions().isUnalignedCheckpoint() && !consumer.wasIdle) {
+            consumer.timeline.closeChannels(plan.barrier(channel, producer, 0), own);
+        } else {
+            receive(own, 0);
+        }
+    }
+
+    private void receive(long on, long correlator) {
         consumer.nextBuffer();
-        consumer.timeline.received(Activity.DATA_MESSAGE, producer, channel, correlator);
+        consumer.timeline.received(Activity.DATA_MESSAGE, producer, on, correlator);
     }
 }

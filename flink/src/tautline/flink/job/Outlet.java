@@ -121,8 +121,8 @@ public final class Outlet {
         return written;
     }
 
-    void send(long correlator) {
-        partition.producer.send(Activity.DATA_MESSAGE, consumer, partition.channel, correlator);
+    void send(long channel, long correlator) {
+        partition.producer.send(Activity.DATA_MESSAGE, consumer, channel, correlator);
     }
 
     /** Notes that a local consumer has read a buffer, and logs that on its timeline. */
@@ -182,7 +182,7 @@ public final class Outlet {
     private void sendSliceAt(long start) {
         if (start > latestSent) {
             latestSent = start;
-            send(start);
+            send(partition.channel, start);
         }
     }
 

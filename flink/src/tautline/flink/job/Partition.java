@@ -1,6 +1,8 @@
 package tautline.flink.job;
 
 import org.apache.flink.runtime.event.AbstractEvent;
+import org.apache.flink.runtime.io.network.api.CheckpointBarrier;
+import org.apache.flink.runtime.io.network.api.EndOfData;
 import org.apache.flink.runtime.io.network.buffer.LocalBufferPool;
 import org.apache.flink.runtime.io.network.partition.BufferWritingResultPartition;
 import org.apache.flink.runtime.io.network.partition.ResultSubpartition;
@@ -53,11 +55,14 @@ public final class Partition {
 
     /** Logs the sends of an event that goes to every consumer, if it is one that they wait for. */
     public synchronized void broadcast(AbstractEvent event) {
-        Inlet.correlator(event).ifPresent(correlator -> {
-            for (Outlet outlet : outlets) {
-                outlet.send(correlator);
+        for (Outlet outlet : outlets) {
+            if (event instanceof CheckpointBarrier) {
+                long checkpoint = ((CheckpointBarrier) event).getId();
+                outlet.send(producer.job.plan.barrier(channel, producer.worker, checkpoint), 0);
+            } else if (event instanceof EndOfData) {
+                outlet.send(channel, Inlet.END_OF_DATA);
             }
-        });
+        }
     }
 
     /**

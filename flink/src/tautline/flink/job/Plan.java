@@ -56,6 +56,7 @@ final class Plan {
     /** The key under which the description travels in the job's configuration. */
     static final String KEY = "tautline.plan";
 
+    private static final long BARRIERS = 1L << 62;
     private static final long ACKNOWLEDGEMENTS = 1L << 40;
     private static final long CHAINED = 1L << 32;
 
@@ -188,6 +189,14 @@ final class Plan {
     /** Each attempt has channels of its own, since it counts its bytes from zero. */
     long channel(Edge edge, ExecutionAttemptID producer) {
         return (long) producer.getAttemptNumber() * edges.size() + edge.number;
+    }
+
+    /**
+     * The channel of one producer's barrier. Each barrier has a channel of its own, so that a
+     * consumer can close it in place of logging a receipt.
+     */
+    long barrier(long channel, int producer, long checkpoint) {
+        return BARRIERS + ((channel * subtasks + producer) << Integer.SIZE) + checkpoint;
     }
 
     /** The channel within a chain that leads to this operator. It carries no messages. */

@@ -35,6 +35,8 @@ public final class Subtask {
     final int worker;
     final Timeline timeline;
     final Occupation occupation;
+    /** Whether it has taken no buffer since it last waited for one. */
+    boolean wasIdle;
 
     /** The channels that it reads. */
     private final Set<Long> inputs = new HashSet<>();
@@ -178,7 +180,11 @@ public final class Subtask {
         CURRENT.remove();
         Sampler.remove(this);
         partitions.forEach(Partition::sendTheRest);
-        inputs.forEach(channel -> timeline.closeChannels(channel, channel));
+        for (long channel : inputs) {
+            timeline.closeChannels(channel, channel);
+            timeline.closeChannels(
+                    job.plan.barrier(channel, 0, 0), job.plan.barrier(channel + 1, 0, 0) - 1);
+        }
         if (occupation.waiting() == null) {
             occupation.reportRecords(chain);
         }
@@ -192,6 +198,7 @@ public final class Subtask {
 
     /** Notes the receipt of a buffer, which the head of the chain is about to read. */
     void nextBuffer() {
+        wasIdle = false;
         chain.head().enter();
         occupation.nextActivation();
     }
@@ -212,7 +219,9 @@ public final class Subtask {
     }
 
     void endWait() {
-        if (occupation.endWait() == Wait.BACKPRESSURED) {
+        Wait ended = occupation.endWait();
+        wasIdle |= ended == Wait.IDLE;
+        if (ended == Wait.BACKPRESSURED) {
             partitions.forEach(Partition::takeWaker);
         }
     }
