@@ -16,7 +16,8 @@ pub struct Spool<T> {
     items: PhantomData<T>,
 }
 
-fn failed() -> String {
+/// What to say if a temporary file cannot be made, written or read.
+pub fn failed() -> String {
     format!("cannot use a temporary file in {}", std::env::temp_dir().display())
 }
 

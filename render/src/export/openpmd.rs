@@ -2,20 +2,24 @@
 //! as a particle species, and its links as meshes of sender by receiver.
 
 use std::collections::BTreeMap;
-use std::io::Write;
+use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 use serde_json::{Value, json};
 use tautline_analysis::catalog::printable;
 use tautline_analysis::profile::Profile;
+use tautline_analysis::spool::failed;
 use tautline_logformat::ActivityType;
 use tautline_pag::{Usage, Window};
+use tempfile::SpooledTempFile;
 
 use super::run::{Judged, Run};
 
 /// A mesh has a cell for each pair of workers, in every iteration.
 const MOST_WORKERS: usize = 1024;
+/// A column with more text than this waits in a temporary file until its iteration is whole.
+const COLUMN_BYTES: usize = 1 << 20;
 
 /// The unit in SI, and the powers of the seven base quantities.
 type Unit = (f64, [f64; 7]);
@@ -63,17 +67,81 @@ pub fn write(run: Run, out: &mut dyn Write) -> Result<()> {
     let widths = json!({"CHAR": 1, "UINT": 4, "LONG": 8, "ULONG": 8, "FLOAT": 4, "DOUBLE": 8});
     let (attributes, workers) = (series_attributes(&run.profile), run.profile.workers.clone());
     write!(out, "{{\"attributes\":{attributes},\"platform_byte_widths\":{widths},\"data\":{{")?;
-    let mut edges = Vec::new();
+    let mut edges = Edges::default();
     run.sheets(|sheet| {
-        edges.extend(&sheet.edges);
+        sheet.edges.iter().try_for_each(|edge| edges.push(edge, &workers)).with_context(failed)?;
         if !sheet.is_last {
             return Ok(());
         }
         let separator = if sheet.index > 0 { "," } else { "" };
         write!(out, "{separator}\n\"{}\":", sheet.window.epoch.unwrap_or(sheet.index))?;
-        iteration(&sheet.window, &std::mem::take(&mut edges), &workers, out)
+        iteration(&sheet.window, std::mem::take(&mut edges), &workers, out)
     })?;
     Ok(writeln!(out, "\n}}}}")?)
+}
+
+/// The edges of one iteration, column by column.
+#[derive(Default)]
+struct Edges {
+    participation: Column<f64>,
+    records: [Column<i64>; EDGES.len()],
+    position: Column<f64>,
+}
+
+impl Edges {
+    fn push(&mut self, judged: &Judged, workers: &[u64]) -> io::Result<()> {
+        for (column, (_, _, value)) in self.records.iter_mut().zip(&EDGES) {
+            column.push(long(value(judged)))?;
+        }
+        // The standard requires a position. An edge's is the row of the worker on which it ends.
+        let charge = judged.edge.charge;
+        let worker = charge.worker().or(charge.link().map(|link| link.1));
+        self.position.push(worker.map_or(0, |id| row(workers, id)) as f64)?;
+        self.participation.push(judged.edge.participation)
+    }
+}
+
+#[derive(Default)]
+struct Column<T> {
+    first: T,
+    len: usize,
+    /// Each value with a comma before it, once one has differed from the first.
+    text: Option<BufWriter<SpooledTempFile>>,
+}
+
+impl<T: Copy + PartialEq + Serialize> Column<T> {
+    fn push(&mut self, value: T) -> io::Result<()> {
+        if self.len == 0 {
+            self.first = value;
+        } else if self.text.is_some() || value != self.first {
+            let unwritten = if self.text.is_none() { self.len } else { 0 };
+            let spool = || BufWriter::new(SpooledTempFile::new(COLUMN_BYTES));
+            let text = self.text.get_or_insert_with(spool);
+            for value in std::iter::repeat_n(self.first, unwritten).chain([value]) {
+                text.write_all(b",")?;
+                serde_json::to_writer(&mut *text, &value)?;
+            }
+        }
+        self.len += 1;
+        Ok(())
+    }
+
+    fn into_data(self) -> Result<Data> {
+        let Some(text) = self.text else { return Ok(Data::Constant(json!(self.first))) };
+        let mut text = text.into_inner().map_err(|it| it.into_error()).with_context(failed)?;
+        text.seek(SeekFrom::Start(1)).with_context(failed)?;
+        Ok(Data::Json(Box::new(b"[".chain(text).chain(&b"]"[..]))))
+    }
+}
+
+/// The values of a component. openPMD stores those that never vary as one.
+enum Data {
+    Constant(Value),
+    Json(Box<dyn Read>),
+}
+
+fn row(workers: &[u64], worker: u64) -> usize {
+    workers.partition_point(|&other| other < worker)
 }
 
 fn typed(datatype: &str, value: impl Serialize) -> Value {
@@ -116,12 +184,7 @@ fn series_attributes(profile: &Profile) -> Value {
     attributes
 }
 
-fn iteration(
-    window: &Window,
-    edges: &[Judged],
-    workers: &[u64],
-    out: &mut dyn Write,
-) -> Result<()> {
+fn iteration(window: &Window, edges: Edges, workers: &[u64], out: &mut dyn Write) -> Result<()> {
     let attributes = json!({
         "time": typed("DOUBLE", window.start_ns as f64),
         "dt": typed("DOUBLE", window.length_ns() as f64),
@@ -129,35 +192,37 @@ fn iteration(
         "latency": typed("LONG", long(window.latency_ns)),
     });
     write!(out, "{{\"attributes\":{attributes},\"meshes\":{{")?;
-    let (size, row) = (workers.len(), |id| workers.partition_point(|&other| other < id));
+    let size = workers.len();
     for (index, (name, unit, value)) in LINKS.into_iter().enumerate() {
         let mut cells = vec![0i64; size * size];
         for usage in &window.usage {
             if let Some((from, to)) = usage.charge.link() {
-                let cell = &mut cells[row(from) * size + row(to)];
+                let cell = &mut cells[row(workers, from) * size + row(workers, to)];
                 *cell = cell.saturating_add(long(value(usage)));
             }
         }
         write!(out, "{}\"{name}\":", if index > 0 { "," } else { "" })?;
         let attributes = record_attributes(unit).into_iter().chain(grid_attributes()).collect();
-        component(out, attributes, unit, "LONG", &cells, &[size, size])?;
+        let data = if cells.iter().all(|cell| *cell == cells[0]) {
+            Data::Constant(cells[0].into())
+        } else {
+            let rows: Vec<_> = cells.chunks(size).collect();
+            Data::Json(Box::new(io::Cursor::new(serde_json::to_vec(&rows)?)))
+        };
+        component(out, attributes, unit, "LONG", data, &[size, size])?;
     }
 
     write!(out, "}},\"particles\":{{\"edges\":{{\"participation\":")?;
-    let shape = [edges.len()];
-    let shares: Vec<_> = edges.iter().map(|it| it.edge.participation).collect();
-    component(out, record_attributes(NUMBER), NUMBER, "DOUBLE", &shares, &shape)?;
-    for (name, unit, value) in EDGES {
+    let (shape, shares) = ([edges.position.len], edges.participation.into_data()?);
+    component(out, record_attributes(NUMBER), NUMBER, "DOUBLE", shares, &shape)?;
+    for ((name, unit, _), column) in EDGES.into_iter().zip(edges.records) {
         write!(out, ",\"{name}\":")?;
-        let values: Vec<_> = edges.iter().map(|edge| long(value(edge))).collect();
-        component(out, record_attributes(unit), unit, "LONG", &values, &shape)?;
+        component(out, record_attributes(unit), unit, "LONG", column.into_data()?, &shape)?;
     }
-    // The standard requires a position. An edge's is the row of the worker on which it ends.
-    let place = |it: &Judged| it.edge.charge.worker().or(it.edge.charge.link().map(|link| link.1));
-    let rows: Vec<_> = edges.iter().map(|it| place(it).map_or(0, row) as f64).collect();
-    for (name, values) in [("position", rows), ("positionOffset", vec![0.0; edges.len()])] {
+    let (position, offset) = (edges.position.into_data()?, Data::Constant(0.0.into()));
+    for (name, data) in [("position", position), ("positionOffset", offset)] {
         write!(out, ",\"{name}\":{{\"attributes\":{},\"x\":", json!(record_attributes(LENGTH)))?;
-        component(out, Attributes::new(), LENGTH, "DOUBLE", &values, &shape)?;
+        component(out, Attributes::new(), LENGTH, "DOUBLE", data, &shape)?;
         write!(out, "}}")?;
     }
     Ok(write!(out, "}}}}}}")?)
@@ -181,31 +246,24 @@ fn grid_attributes() -> [(&'static str, Value); 7] {
     ]
 }
 
-/// Writes a component of one or two dimensions: as a constant if its values never vary.
-fn component<T: Serialize + PartialEq + Default>(
+fn component(
     out: &mut dyn Write,
     mut attributes: Attributes,
     unit: Unit,
     datatype: &str,
-    values: &[T],
+    data: Data,
     shape: &[usize],
 ) -> Result<()> {
     attributes.insert("unitSI", typed("DOUBLE", unit.0));
-    let is_constant = values.iter().all(|value| *value == values[0]);
-    if is_constant {
-        attributes.insert("value", typed(datatype, values.first().unwrap_or(&T::default())));
+    if let Data::Constant(value) = &data {
+        attributes.insert("value", typed(datatype, value));
         attributes.insert("shape", typed("VEC_ULONG", shape));
     }
     write!(out, "{{\"attributes\":")?;
     serde_json::to_writer(&mut *out, &attributes)?;
-    if !is_constant {
+    if let Data::Json(mut text) = data {
         write!(out, ",\"datatype\":\"{datatype}\",\"data\":")?;
-        match *shape {
-            [_, width] => {
-                serde_json::to_writer(&mut *out, &values.chunks(width).collect::<Vec<_>>())?
-            }
-            _ => serde_json::to_writer(&mut *out, values)?,
-        }
+        io::copy(&mut text, out)?;
     }
     Ok(write!(out, "}}")?)
 }
