@@ -178,6 +178,22 @@ fn faster_work_gains_nothing_when_the_input_keeps_a_schedule() {
 }
 
 #[test]
+fn a_faster_driver_waits_as_long_for_its_input() {
+    let mut trace = Rounds::new(1, &["Map"]).repeat(20, |trace, _| {
+        trace.wait(0, 6 * MS);
+        trace.work(0, 1, 4 * MS, 0);
+        trace.work(0, 0, MS, 10);
+    });
+    for wait in trace.lines.iter_mut().filter(|line| line["activity_type"] == "Waiting") {
+        wait["operator_id"] = 1.into();
+    }
+    trace.lines.push(json!({"operator_id": 1, "name": "(driver)", "role": "driver"}));
+    let mut what_if = tautline(["what-if", "--format", "json", "--speedup", "(driver)=2"]);
+    assert_eq!(run(what_if.arg(trace.file().path())).json()["predicted_ns"], 180 * MS);
+    assert_eq!(analysis(&trace)["twice_as_fast"]["predicted_ns"], 180 * MS);
+}
+
+#[test]
 fn epochs_that_are_too_fine() {
     let with_work = |ns| {
         Rounds::new(2, &["Map"])

@@ -23,16 +23,10 @@ pub fn small_batches(profile: &Profile, earlier: &[Finding]) -> Vec<Finding> {
     if profile.window_ns.is_some() || has_few {
         return Vec::new();
     }
-    let mut fixed = FixedCost::of(profile);
-    // Reading history or a large group again costs the same in every epoch too, but has its own cure.
-    if has_kind(earlier, compaction::KIND) || has_kind(earlier, reduce::KIND) {
-        fixed.line = None;
-    }
+    let fixed = fixed_cost(profile, earlier);
     // Without arrangements, progress tracking is nearly all that an epoch costs in itself.
-    let is_only_progress = || {
-        !profile.catalog.channels.values().any(|channel| channel.arranged)
-            && !progress::progress_tracking(profile, &[]).is_empty()
-    };
+    let is_only_progress =
+        || !has_arrangements(profile) && !progress::progress_tracking(profile, &[]).is_empty();
     let sizes = &profile.epochs.input_records;
     let are_tiny = sizes.count() > 0 && sizes.median() <= FEW_RECORDS;
     let least = if are_tiny { HALF_FIXED } else { MOSTLY_FIXED };
@@ -42,7 +36,7 @@ pub fn small_batches(profile: &Profile, earlier: &[Finding]) -> Vec<Finding> {
     let epoch = &profile.catalog.engine.epoch;
     let general =
         "Feed more records before each advance of the input, such as all that have arrived.";
-    let mut finding = savings(profile, &fixed).price(Finding {
+    let mut finding = savings(profile, &fixed, FACTOR).price(Finding {
         kind: progress::SMALL_BATCHES.into(),
         title: format!(
             "The {} are too small: their fixed cost outweighs their records",
@@ -59,7 +53,22 @@ pub fn small_batches(profile: &Profile, earlier: &[Finding]) -> Vec<Finding> {
     vec![finding]
 }
 
-fn savings<'a>(profile: &'a Profile, fixed: &FixedCost) -> Savings<'a> {
+pub fn has_arrangements(profile: &Profile) -> bool {
+    profile.catalog.channels.values().any(|channel| channel.arranged)
+}
+
+/// The fixed cost of an epoch, without what `earlier` findings explain.
+pub fn fixed_cost(profile: &Profile, earlier: &[Finding]) -> FixedCost {
+    let mut fixed = FixedCost::of(profile);
+    // Reading history or a large group again costs the same in every epoch too, but has its own cure.
+    if has_kind(earlier, compaction::KIND) || has_kind(earlier, reduce::KIND) {
+        fixed.line = None;
+    }
+    fixed
+}
+
+/// What epochs that are `factor` times as large would save.
+pub fn savings<'a>(profile: &'a Profile, fixed: &FixedCost, factor: f64) -> Savings<'a> {
     // What the line finds beyond the activations is taken from all the other work alike.
     let beyond =
         (fixed.share() - fixed.by_activations) / (1.0 - fixed.by_activations).max(f64::EPSILON);
@@ -70,8 +79,8 @@ fn savings<'a>(profile: &'a Profile, fixed: &FixedCost) -> Savings<'a> {
         let fixed_ns =
             facts.busy_ns() as f64 - variable_ns + beyond * (variable_ns - first_ns).max(0.0);
         let growing_ns = (facts.busy_ns() as f64 - fixed_ns - first_ns).max(0.0);
-        let cheaper = 1.0 - FACTOR.powf(fixed.power - 1.0);
-        savings.save(id, fixed_ns * (1.0 - 1.0 / FACTOR) + growing_ns * cheaper);
+        let cheaper = 1.0 - factor.powf(fixed.power - 1.0);
+        savings.save(id, fixed_ns * (1.0 - 1.0 / factor) + growing_ns * cheaper);
     }
     savings
 }

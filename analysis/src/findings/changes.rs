@@ -2,12 +2,15 @@
 
 use std::collections::BTreeSet;
 
+use tautline_logformat::fact::Role;
 use tautline_pag::{Change, Scenario, Target};
 
 use crate::profile::{Profile, is_work};
 
 /// `changes` as a scenario that keeps to the source's schedule, if it has one.
-pub fn scenario(profile: &Profile, mut changes: Vec<Change>) -> Scenario {
+pub fn scenario(profile: &Profile, changes: Vec<Change>) -> Scenario {
+    let mut changes: Vec<_> =
+        changes.into_iter().flat_map(|change| without_idle_drivers(profile, change)).collect();
     let followers = followers(profile);
     if !followers.is_empty() {
         changes.push(Change::Speedup(Target::Idleness(followers), f64::INFINITY));
@@ -15,6 +18,21 @@ pub fn scenario(profile: &Profile, mut changes: Vec<Change>) -> Scenario {
     let mut scenario = Scenario::new(changes);
     scenario.paced = profile.paced;
     scenario
+}
+
+/// A driver that blocks outside every span is waiting for input, which faster code does not bring sooner.
+fn without_idle_drivers(profile: &Profile, change: Change) -> Vec<Change> {
+    let Change::Speedup(Target::Operators(operators), factor) = &change else {
+        return vec![change];
+    };
+    let catalog = &profile.catalog;
+    let (drivers, others): (BTreeSet<_>, _) = operators.iter().partition(|&&id| {
+        catalog.role(id) == Role::Driver && catalog.ancestors(id).next().is_none()
+    });
+    if drivers.is_empty() {
+        return vec![change];
+    }
+    [Target::Work(drivers), Target::Operators(others)].map(|it| Change::Speedup(it, *factor)).into()
 }
 
 /// Profilers of GPUs and threads leave out many of the edges that start a timeline's work. Such a

@@ -4,7 +4,7 @@ use tautline_logformat::ActivityType;
 use tautline_logformat::fact::Role;
 use tautline_pag::{Change, Target};
 
-use super::{Finding, has_kind, next_step, path_share, speed_up};
+use super::{Finding, batches, has_kind, next_step, path_share, speed_up};
 use crate::profile::Profile;
 use crate::units::{self, percent};
 
@@ -14,6 +14,8 @@ pub const SMALL_BATCHES: &str = "small_batches";
 const LEAST_SHARE: f64 = 0.3;
 const LEAST_EPOCHS: u64 = 100;
 const LONGEST_EPOCH_NS: u64 = 1_000_000;
+/// The gain is for this many epochs made into one.
+const FACTOR: f64 = 10.0;
 
 pub fn progress_tracking(profile: &Profile, earlier: &[Finding]) -> Vec<Finding> {
     let is_scope = |id: &u64| profile.catalog.role(*id) == Role::Scope;
@@ -30,6 +32,14 @@ pub fn progress_tracking(profile: &Profile, earlier: &[Finding]) -> Vec<Finding>
     {
         return Vec::new();
     }
+    // An arrangement and its readers pay for each epoch too, so fewer epochs save more than the scopes.
+    let mut changes = if batches::has_arrangements(profile) {
+        let fixed = batches::fixed_cost(profile, earlier);
+        batches::savings(profile, &fixed, FACTOR).price(Finding::default()).changes
+    } else {
+        vec![speed_up(profile.operators.keys().copied().filter(is_scope), FACTOR)]
+    };
+    changes.push(Change::Speedup(Target::Messages(ActivityType::ControlMessage), FACTOR));
     vec![Finding {
         kind: KIND.into(),
         title: format!(
@@ -48,10 +58,7 @@ pub fn progress_tracking(profile: &Profile, earlier: &[Finding]) -> Vec<Finding>
             KIND,
             "Do more work between one synchronisation and the next.",
         ),
-        changes: vec![
-            speed_up(profile.operators.keys().copied().filter(is_scope), 10.0),
-            Change::Speedup(Target::Messages(ActivityType::ControlMessage), 10.0),
-        ],
+        changes,
         ..Finding::default()
     }]
 }

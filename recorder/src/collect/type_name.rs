@@ -51,10 +51,24 @@ pub fn outer_and_inner(time: &dyn Any, shown: &dyn Debug) -> (u64, Option<u64>) 
     // A longer text is cut off, which leaves its first number.
     let _ = write!(text, "{shown:?}");
     let text = std::str::from_utf8(&text.bytes[..text.length]).unwrap_or("");
-    let words = text.split(|letter: char| !letter.is_alphanumeric() && letter != '-');
-    let mut numbers = words.filter_map(|word| word.parse::<i128>().ok()).map(|it| it.max(0) as u64);
+    let words = text.split(|letter: char| !letter.is_alphanumeric() && !"-.".contains(letter));
+    let mut numbers = words.filter_map(number);
     let outer = if text.trim_start_matches('(').starts_with(')') { None } else { numbers.next() };
     (outer.unwrap_or(0), numbers.next_back().filter(|_| text.starts_with('(')))
+}
+
+/// An integer, or the nanoseconds of a `Duration` as `Debug` shows one, such as `1.5s`.
+fn number(word: &str) -> Option<u64> {
+    let units = [("ns", 0), ("µs", 3), ("ms", 6), ("s", 9), ("", 0)];
+    let (digits, places) =
+        units.into_iter().find_map(|(unit, places)| Some((word.strip_suffix(unit)?, places)))?;
+    let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));
+    let mut fraction = fraction.chars();
+    let value = (0..places).try_fold(whole.parse::<i128>().ok()?, |value, _| {
+        let digit = fraction.next().unwrap_or('0').to_digit(10)?;
+        Some(value.saturating_mul(10).saturating_add(digit.into()))
+    })?;
+    Some(value.clamp(0, u64::MAX.into()) as u64)
 }
 
 /// Text that needs no allocation, since there is one for each update of a progress message.
@@ -96,5 +110,8 @@ mod tests {
         assert_eq!(read(((7_u32, 2), 3)), (7, Some(3)));
         assert_eq!(read(((), 3)), (0, Some(3)));
         assert_eq!(read(i32::MIN), (0, None));
+        for ns in [0, 7, 1_500, 500_000_000, 1_500_000_000, 1_798_000_000_123_456_789] {
+            assert_eq!(read((Duration::from_nanos(ns), 3)), (ns, Some(3)));
+        }
     }
 }

@@ -88,6 +88,7 @@ impl<M: MainLogger> Loggers<M> {
                 let (this, guest, fillers) = (this.clone(), guest.clone(), fillers.clone());
                 let action = move |time: &Duration, buffer: &mut M::Buffer| {
                     let fillers = fillers[index].take();
+                    // A buffer that is not full is being flushed, so its step is about to end anyway.
                     let is_full = buffer.entries().is_some_and(|all| all.len() > M::fillers());
                     if let Some(all) = buffer.entries() {
                         // Fillers own no memory, and dropping them one by one would cost each step.
@@ -133,7 +134,6 @@ impl<M: MainLogger> Loggers<M> {
         self.main.try_borrow().is_ok_and(|main| !main.is_empty())
     }
 
-    /// A buffer that is not full is being flushed, so its step is about to end anyway.
     fn main_action(
         &self,
         index: usize,
