@@ -326,6 +326,9 @@ test("keys reach what is off the path, and a zoom keeps the chosen activation", 
   const page = await open(t, "relay.html");
   await page.locator("#timeline canvas").focus();
   await keys(page, "n", "Shift+ArrowRight");
+  await page.evaluate(
+    () => new Promise((done) => (addEventListener("scroll", () => done(), { once: true }), scrollBy(0, -10))),
+  );
   assert.match(await tip(page), /^Log On worker 0 .* Duration 3.00 ms/);
   await keys(page, "+", "+", "+");
   assert.match(await tip(page), /^Log /);
