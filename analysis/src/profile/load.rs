@@ -7,8 +7,8 @@ use crate::units::share;
 
 /// Less waiting than this share of the path is polling, not time to spare.
 const LEAST_WAITING: f64 = 0.02;
-/// What is left of a larger fixed share is too small to divide by.
-const MOST_FIXED: f64 = 0.9;
+/// What is left of a larger fixed share is too uncertain to divide by, and would promise too much.
+const MOST_FIXED: f64 = 0.8;
 
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct Load {
@@ -25,10 +25,11 @@ impl Load {
         let (length_ns, waiting_ns) = profile.epochs.steady_ns();
         let busy_share = 1.0 - share(waiting_ns, length_ns);
         let fixed = FixedCost::of(profile);
-        let fixed_share = fixed.share().min(MOST_FIXED);
+        let fixed_share = fixed.share();
         let mut load = Self { busy_share, headroom: 1.0, fixed_share };
         if load.waits() && busy_share > 0.0 {
-            let room = 1.0 + (1.0 - busy_share) / (busy_share * (1.0 - fixed_share));
+            let room =
+                1.0 + (1.0 - busy_share) / (busy_share * (1.0 - fixed_share.min(MOST_FIXED)));
             load.headroom = room.powf(fixed.power.recip());
         }
         load

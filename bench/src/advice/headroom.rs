@@ -31,10 +31,15 @@ pub fn rows(repeats: usize) -> Result<Vec<Row>> {
         let said = median(said.collect::<Result<_>>()?);
         let (mut keeps_up, mut behind) = (1.0, MOST);
         for _ in 0..HALVINGS {
-            // A service is behind when its usual epoch finds a whole other one waiting.
+            // A service is behind when its usual epoch finds a whole other one waiting. Other load on
+            // the machine can cause that too, so it must hold in every run.
             let factor = f64::sqrt(keeps_up * behind);
-            let queued = number(&run(factor)?.analysis["timing"]["queued"]["median_ns"]);
-            *(if queued > 1e3 * every as f64 { &mut behind } else { &mut keeps_up }) = factor;
+            let mut is_behind = true;
+            for _ in 0..repeats {
+                let queued = number(&run(factor)?.analysis["timing"]["queued"]["median_ns"]);
+                is_behind &= queued > 1e3 * every as f64;
+            }
+            *(if is_behind { &mut behind } else { &mut keeps_up }) = factor;
         }
         let real = f64::sqrt(keeps_up * behind);
         errors.push(100.0 * (said / real - 1.0).abs());
