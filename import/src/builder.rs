@@ -28,6 +28,7 @@ pub struct Builder {
 #[derive(Default)]
 struct Timeline {
     records: u64,
+    checksum: u64,
     blocks: Option<Box<Blocks>>,
     /// The first few records, or everything from the first that came out of order.
     loose: Vec<Event>,
@@ -73,6 +74,7 @@ impl Builder {
         let timeline = timeline(&mut self.workers, worker)?;
         event.seq_no = if numbered { event.seq_no } else { timeline.records };
         timeline.records += 1;
+        timeline.checksum = timeline.checksum.wrapping_add(event.timestamp).wrapping_add(1);
         if self.options.includes(worker) { timeline.push(event, &self.store) } else { Ok(()) }
     }
 
@@ -130,6 +132,7 @@ impl Builder {
             let cause = format!("it holds no records{}", hint.unwrap_or_default());
             return Err(Error::new(&self.store.path, cause));
         }
+        let checksums = self.workers.iter().map(|(&id, it)| (id, it.checksum)).collect();
         let mut streams = Vec::new();
         for (worker, timeline) in self.workers {
             if self.options.includes(worker) {
@@ -137,8 +140,11 @@ impl Builder {
                 streams.push(Stream::new(worker, blocks));
             }
         }
-        let problems = if self.options.is_first_share() { self.problems } else { Vec::new() };
-        Ok(Trace { streams, facts: self.facts.into_vec(), problems })
+        let (problems, left_problems) = match self.options.is_first_share() {
+            true => (self.problems, Vec::new()),
+            false => (Vec::new(), self.problems),
+        };
+        Ok(Trace { streams, facts: self.facts.into_vec(), problems, checksums, left_problems })
     }
 }
 

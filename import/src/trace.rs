@@ -1,5 +1,6 @@
 //! A run's records, indexed so that they can be read again and again.
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
@@ -21,6 +22,11 @@ pub struct Trace {
     pub facts: Vec<Fact>,
     /// What was wrong with the input.
     pub problems: Vec<Problem>,
+    /// Every worker in the input, whether or not this share read it, with a checksum of its records.
+    /// That is 0 for a worker with no records, and in a recording, whose headers tell runs apart.
+    pub checksums: BTreeMap<u64, u64>,
+    /// The problems that this share leaves to share 0, which finds them only if it has the same input.
+    pub left_problems: Vec<Problem>,
 }
 
 /// One worker's records.

@@ -3,8 +3,9 @@
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use tautline_logformat::recording::{Decoder, Header, Item, Reader, Writer};
+use tautline_tests::rounds::{MS, Rounds};
 use tautline_tests::{
     Running, alone, analyze, binary, free_addresses, kinds, record, run, tautline,
 };
@@ -104,6 +105,47 @@ fn threads_and_processes_give_identical_json() {
     let follower = process(1, &hosts, &share, &[]);
     assert!(process(0, &hosts, &input, &["--threads", "2"]).finish().exits(0).stdout == expected);
     assert_eq!(follower.finish().exits(0).stdout, "");
+}
+
+/// Writes the lines of a run of four workers into two files. `is_first` divides its records.
+fn divided(folder: &Path, is_first: impl Fn(&Value) -> bool) -> [PathBuf; 2] {
+    let mut trace = Rounds::new(4, &["Map"]).repeat(10, |trace, epoch| {
+        (0..4).for_each(|worker| trace.work(worker, 0, (1 + (epoch + worker as u64) % 5) * MS, 1));
+    });
+    trace.lines.insert(0, json!({"fact": {"worker": {"worker": 2, "name": "third"}}}));
+    [true, false].map(|first| {
+        let path = folder.join(format!("{first}.jsonl"));
+        let is_own = |line: &&Value| first == (line["local_worker"].is_null() || is_first(line));
+        let lines = trace.lines.iter().filter(is_own).map(|line| format!("{line}\n"));
+        fs::write(&path, lines.collect::<String>()).unwrap();
+        path
+    })
+}
+
+#[test]
+fn each_process_can_have_its_own_workers_json_lines() {
+    let folder = tempfile::tempdir().unwrap();
+    let [first, second] = divided(folder.path(), |line| line["local_worker"].as_u64() < Some(2));
+    let text = fs::read_to_string(&second).unwrap();
+    fs::write(&second, text + "{\"unheard_of\": 1}\n").unwrap();
+    let expected = analyze(folder.path(), &["--epochs"]);
+    assert_eq!(kinds(&expected, "problems"), ["unknown_event"]);
+
+    let hosts = hostfile(folder.path());
+    let follower = process(1, &hosts, &second, &[]);
+    assert_eq!(process(0, &hosts, &first, &[]).finish().json(), expected);
+    follower.finish().exits(0);
+}
+
+#[test]
+fn processes_with_different_records_for_one_worker_are_refused() {
+    let folder = tempfile::tempdir().unwrap();
+    let [first, second] = divided(folder.path(), |line| line["epoch"].as_u64() < Some(5));
+    let hosts = hostfile(folder.path());
+    for running in [process(1, &hosts, &second, &[]), process(0, &hosts, &first, &[])] {
+        let error = running.finish().exits(2).stderr;
+        assert!(error.contains("have different records for worker 0"), "{error}");
+    }
 }
 
 #[test]

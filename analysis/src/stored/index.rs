@@ -1,6 +1,6 @@
 //! What is known of a trace without reading its records. A cluster's processes pool theirs.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -15,7 +15,7 @@ use crate::pipeline::{Extent, WorkerIndex};
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Index {
     /// The inputs, as the user named them.
-    name: String,
+    pub name: String,
     /// In the order of their ids.
     pub workers: Vec<WorkerIndex>,
     /// For each of them, the analysis process that reads it.
@@ -24,6 +24,10 @@ pub struct Index {
     pub run_ids: BTreeSet<String>,
     pub facts: Vec<Fact>,
     pub problems: Vec<Problem>,
+    /// See [`Trace::checksums`].
+    pub checksums: BTreeMap<u64, u64>,
+    /// See [`Trace::left_problems`].
+    left_problems: Vec<Problem>,
     /// The header of the first stream, if it has one.
     header: Option<Header>,
 }
@@ -49,6 +53,8 @@ pub fn open(inputs: &[PathBuf], options: &tautline_import::Options) -> Result<(I
         header: headers().next().cloned(),
         facts: std::mem::take(&mut trace.facts),
         problems: std::mem::take(&mut trace.problems),
+        checksums: std::mem::take(&mut trace.checksums),
+        left_problems: std::mem::take(&mut trace.left_problems),
     };
     Ok((index, Arc::new(trace)))
 }
@@ -59,18 +65,14 @@ impl Index {
         self.workers.iter().map(|worker| worker.worker).collect()
     }
 
-    /// The workers that the inputs describe, whether or not they were read.
-    pub fn workers_at_hand(&self) -> impl Iterator<Item = u64> {
-        self.facts.iter().filter_map(|fact| match fact {
-            Fact::Worker(worker) => Some(worker.worker),
-            _ => None,
-        })
-    }
-
     /// Pools the indexes of all processes, which are given in their order.
     pub fn pool(indexes: Vec<Self>) -> Result<Self> {
         let (mut pooled, mut workers) = (Self::default(), Vec::new());
+        let mut inputs = BTreeSet::new();
         for (process, index) in indexes.into_iter().enumerate() {
+            if inputs.insert(index.checksums) {
+                pooled.problems.extend(index.left_problems);
+            }
             workers.extend(index.workers.into_iter().map(|worker| (worker, process)));
             pooled.run_ids.extend(index.run_ids);
             pooled.facts.extend(index.facts);

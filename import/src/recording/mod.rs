@@ -49,6 +49,7 @@ pub fn open(inputs: Inputs<'_>, options: &Options) -> Result<Trace, Error> {
     for parts in parts.chunk_by_mut(same_worker) {
         let header = parts[0].header.clone();
         facts.add(describe(&header, &facts)).map_err(Error::at(&parts[0].path))?;
+        trace.checksums.insert(header.worker, 0);
         if options.includes(header.worker) {
             let stacks = sampled.take(&parts[0], options, &mut facts);
             let stacks = stacks.map_err(Error::at(&parts[0].path))?;

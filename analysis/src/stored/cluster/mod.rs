@@ -81,7 +81,7 @@ impl Cluster {
         let others = self.links.iter().map(receive_index);
         let mut indexes = std::iter::once(Ok(own)).chain(others).collect::<Result<Vec<_>>>()?;
 
-        let mut shares = shares::corrected(&indexes).into_iter();
+        let mut shares = shares::corrected(&indexes).map_err(|error| self.fail(error))?.into_iter();
         import.workers = shares.next().flatten();
         let mut reopening = Vec::new();
         for (other, workers) in shares.enumerate().filter_map(|(at, share)| Some((at, share?))) {
