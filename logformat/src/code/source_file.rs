@@ -33,6 +33,12 @@ const ENGINE_PACKAGES: [&str; 12] = [
     "tautline-timely",
 ];
 
+/// Files by which timely and differential are known in a fork that has renamed them.
+const TIMELY_FILE: &str = "src/progress/reachability.rs";
+const DIFFERENTIAL_FILE: &str = "src/trace/implementations/spine_fueled.rs";
+/// The folders that lie beside `timely` in its repository.
+const BESIDE_TIMELY: [&str; 4] = ["bytes", "communication", "container", "logging"];
+
 /// A file that a program's debug information names.
 ///
 /// ```
@@ -152,12 +158,18 @@ fn is_engine(folder: &Path) -> bool {
     };
     let name_of = |folder: &Path| Some(folder.file_name()?.to_string_lossy().into_owned());
     match declared {
-        Some(name) => is_listed(name),
+        Some(name) => is_listed(name) || is_renamed_engine(folder),
         None => {
             name_of(folder).is_some_and(|name| is_listed(&name))
                 || folder.parent().and_then(name_of).is_some_and(|name| name == "timely-dataflow")
         }
     }
+}
+
+fn is_renamed_engine(folder: &Path) -> bool {
+    let is_part = BESIDE_TIMELY.iter().any(|part| folder.ends_with(part));
+    let timely = if is_part { folder.with_file_name("timely") } else { folder.to_owned() };
+    timely.join(TIMELY_FILE).is_file() || folder.join(DIFFERENTIAL_FILE).is_file()
 }
 
 #[cfg(test)]
@@ -211,6 +223,23 @@ mod tests {
         assert_eq!(place.file, "examples/src/cost.rs");
         assert!(Path::new(&place.directory).join(&place.file).is_file());
         assert!(!SourceFile::new(workspace.join("adapter/src/lib.rs")).is_own());
+    }
+
+    #[test]
+    fn a_renamed_fork_is_a_library_but_its_neighbour_is_not() {
+        let root = tempfile::tempdir().unwrap();
+        for (package, file, own) in [
+            ("timely", TIMELY_FILE, false),
+            ("logging", "src/lib.rs", false),
+            ("deltas", DIFFERENTIAL_FILE, false),
+            ("queries", "src/lib.rs", true),
+        ] {
+            let folder = root.path().join(package);
+            std::fs::create_dir_all(folder.join(file).parent().unwrap()).unwrap();
+            std::fs::write(folder.join(file), "").unwrap();
+            std::fs::write(folder.join("Cargo.toml"), "[package]\nname = \"ours\"\n").unwrap();
+            assert_eq!(SourceFile::new(folder.join(file)).is_own(), own, "{package}");
+        }
     }
 
     #[test]
